@@ -1,0 +1,71 @@
+//! Kernel functions, and the operator that evaluates them a tile at a time.
+//!
+//! A [`Layout`] decides, from the values alone, how rows are centred and stored, and turns them
+//! into [`Samples`] of `f32` or `f64`. One side of a product is packed into [`Panels`]; the other
+//! streams past it, and the [`Operator`] hands out tiles of kernel values while they are still in
+//! cache. A [`Gram`] is the solver's view of all that.
+
+mod activation;
+mod cache;
+mod dataset;
+mod gram;
+mod layout;
+mod operator;
+mod panels;
+mod product;
+mod samples;
+pub(crate) mod simd;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use dataset::Dataset;
+pub(crate) use gram::{Block, Change, Gram};
+pub(crate) use layout::Layout;
+pub(crate) use operator::Operator;
+pub(crate) use panels::Panels;
+pub(crate) use samples::Samples;
+pub(crate) use weights::Weights;
+
+/// A kernel function, with LIBSVM's parameters.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Kernel {
+    /// x·z
+    Linear,
+    /// (γ x·z + coef0)^degree
+    Poly { gamma: f64, coef0: f64, degree: u32 },
+    /// exp(−γ‖x−z‖²)
+    Rbf { gamma: f64 },
+    /// tanh(γ x·z + coef0)
+    Sigmoid { gamma: f64, coef0: f64 },
+    /// A row holds its kernel values against every training row.
+    Precomputed,
+}
+
+impl Kernel {
+    /// The size of the terms that one value is rounded against, for rows of this squared norm.
+    /// Times the unit roundoff, it estimates the value's error.
+    pub(crate) fn rounding_scale(self, squared_norm: f64) -> f64 {
+        match self {
+            Self::Linear | Self::Precomputed => squared_norm,
+            Self::Poly { gamma, coef0, degree } => {
+                f64::from(degree) * (gamma * squared_norm + coef0.abs()).powf(degree.into())
+            }
+            Self::Rbf { gamma } => 1.0 + 2.0 * gamma * squared_norm,
+            Self::Sigmoid { gamma, coef0 } => 2.0 + gamma * squared_norm + coef0.abs(),
+        }
+    }
+
+    /// Whether `f32` has the range, and for RBF the digits, for rows up to this squared norm.
+    pub(crate) fn suits_f32(self, largest_squared_norm: f64) -> bool {
+        let ceiling = match self {
+            Self::Rbf { .. } | Self::Sigmoid { .. } => 2e4,
+            _ => 1e12,
+        };
+        (1e-12..1e24).contains(&largest_squared_norm)
+            && (1e-12..ceiling).contains(&self.rounding_scale(largest_squared_norm))
+    }
+}

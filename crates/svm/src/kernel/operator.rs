@@ -1,0 +1,150 @@
+//! The tile operator: kernel values between streamed rows and packed columns.
+
+use super::activation::activate;
+use super::layout::Layout;
+use super::panels::Panels;
+use super::product::{self, TailCursors};
+use super::samples::{Sample, Samples};
+use super::simd::{Aligned, Real, padded};
+use super::weights::{STRETCH, Weights};
+use crate::parallel::for_each_piece;
+use crate::{Control, Error};
+
+/// Dense rows at least this long go through GEMM.
+const DEEP: usize = 48;
+/// Rows in one parallel piece of work. It is fixed, so that sums do not depend on the threads.
+pub const ROWS_PER_PIECE: usize = 96;
+
+/// Kernel values for some rows, one line of `stride` each, from `first_column` on.
+/// Columns past the last one are padding.
+pub struct Tile<'a, T> {
+    pub first_row: usize,
+    pub first_column: usize,
+    pub stride: usize,
+    pub values: &'a [T],
+}
+
+impl<T> Tile<'_, T> {
+    /// Each row's number and line.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &[T])> {
+        (self.first_row..).zip(self.values.chunks_exact(self.stride))
+    }
+}
+
+pub struct Operator<'a, T> {
+    pub layout: &'a Layout,
+    /// Where the streamed rows come from.
+    pub samples: &'a Samples<T>,
+    pub panels: &'a Panels<T>,
+}
+
+impl<T: Real> Operator<'_, T> {
+    /// Hands `consume` every tile of a few `rows` against all columns, on this thread.
+    pub fn for_each_tile(&self, rows: &[u32], mut consume: impl FnMut(&Tile<'_, T>)) {
+        let Self { layout, samples, panels } = *self;
+        let contiguous = self.gather_if_deep(rows);
+        let mut tail = (layout.tail > 0).then(|| TailCursors::new(samples, rows, panels));
+        // GEMM wants many rows, postings want long lines, and the rest wants the first-level cache.
+        let (height, width) = match (&contiguous, &tail) {
+            (Some(_), _) => (rows.len(), STRETCH),
+            (None, Some(_)) => (16, 8 * STRETCH),
+            (None, None) => (64 / size_of::<T>(), STRETCH),
+        };
+        let all_columns = padded(panels.len());
+        let mut buffer = Aligned::<T>::zeros(height.min(rows.len()) * width.min(all_columns));
+        for first_column in (0..all_columns).step_by(width) {
+            let columns = first_column..all_columns.min(first_column + width);
+            for (first_row, rows) in (0..).step_by(height).zip(rows.chunks(height)) {
+                let values = &mut buffer[..rows.len() * columns.len()];
+                match &contiguous {
+                    Some(contiguous) => product::deep(contiguous, panels, columns.clone(), values),
+                    None => product::thin(
+                        samples,
+                        rows,
+                        panels,
+                        columns.clone(),
+                        layout.by_differences,
+                        values,
+                    ),
+                }
+                if let Some(tail) = &mut tail {
+                    tail.add(first_row, columns.clone(), values);
+                }
+                activate(
+                    layout.kernel,
+                    samples,
+                    rows,
+                    &panels.half_norms()[columns.clone()],
+                    values,
+                );
+                consume(&Tile { first_row, first_column, stride: columns.len(), values });
+            }
+        }
+    }
+
+    fn gather_if_deep(&self, rows: &[u32]) -> Option<Vec<T>> {
+        let layout = self.layout;
+        if layout.slots.is_some() || layout.by_differences || layout.head < DEEP || rows.len() < 4 {
+            return None;
+        }
+        let mut contiguous = Vec::with_capacity(rows.len() * layout.head);
+        for &row in rows {
+            if let Sample::Dense(values) = self.samples.get(row) {
+                contiguous.extend_from_slice(values);
+            }
+        }
+        Some(contiguous)
+    }
+
+    /// Hands `consume` every tile, in parallel, with the piece of output for its rows.
+    /// `pieces` has one item for each [`ROWS_PER_PIECE`] rows, and tiles count rows within it.
+    pub fn for_each_piece<P: Send>(
+        &self,
+        rows: &[u32],
+        pieces: impl Iterator<Item = P>,
+        control: &Control,
+        consume: impl Fn(&Tile<'_, T>, &mut P) + Sync,
+    ) -> Result<(), Error> {
+        let cycles = (rows.len() * self.panels.len()) as f64 * self.layout.cycles_per_value;
+        for_each_piece(rows.chunks(ROWS_PER_PIECE).zip(pieces), cycles, |_, (rows, mut piece)| {
+            control.check()?;
+            self.for_each_tile(rows, |tile| consume(tile, &mut piece));
+            Ok(())
+        })
+    }
+
+    /// Adds Σ coefficient × K(row, column) to `sums`: a line of outputs for each row.
+    pub fn add_sums(
+        &self,
+        rows: &[u32],
+        weights: &Weights<T>,
+        sums: &mut [f64],
+        control: &Control,
+    ) -> Result<(), Error> {
+        let pieces = sums.chunks_mut(ROWS_PER_PIECE * weights.outputs());
+        self.for_each_piece(rows, pieces, control, |tile, sums| weights.apply(tile, sums))
+    }
+
+    /// Writes each row's kernel values to its line, which is as long as the padded columns.
+    pub fn write_lines(
+        &self,
+        rows: &[u32],
+        lines: &mut [&mut [T]],
+        control: &Control,
+    ) -> Result<(), Error> {
+        self.for_each_piece(rows, lines.chunks_mut(ROWS_PER_PIECE), control, |tile, lines| {
+            for (row, values) in tile.lines() {
+                lines[row][tile.first_column..][..values.len()].copy_from_slice(values);
+            }
+        })
+    }
+
+    /// All kernel values, in lines as long as the padded columns.
+    pub fn matrix(&self, rows: &[u32], control: &Control) -> Result<Vec<T>, Error> {
+        let stride = padded(self.panels.len());
+        let mut values = bytemuck::zeroed_vec(rows.len() * stride);
+        let mut lines: Vec<_> = values.chunks_mut(stride.max(1)).collect();
+        self.write_lines(rows, &mut lines, control)?;
+        Ok(values)
+    }
+}

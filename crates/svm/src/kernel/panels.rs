@@ -1,0 +1,96 @@
+//! The packed side of a product: the rows that become a tile's columns.
+
+use super::layout::Layout;
+use super::samples::{Entry, Sample, Samples};
+use super::simd::{Aligned, Real, padded};
+
+/// Columns in one panel.
+pub const PANEL: usize = 64;
+
+/// Head features are held as panels: for each feature, its values in [`PANEL`] columns side by
+/// side. Tail features are held as postings: for each, the columns that have it.
+pub struct Panels<T> {
+    len: usize,
+    head: usize,
+    values: Aligned<T>,
+    posting_starts: Vec<u32>,
+    postings: Vec<Entry<T>>,
+    half_norms: Aligned<T>,
+}
+
+impl<T: Real> Panels<T> {
+    pub fn pack(layout: &Layout, samples: &Samples<T>, columns: &[u32]) -> Self {
+        let head = layout.head;
+        let mut values = Aligned::zeros(columns.len().next_multiple_of(PANEL) * head);
+        let mut half_norms = Aligned::zeros(padded(columns.len()));
+        let strips = values.as_chunks_mut::<PANEL>().0;
+        for (column, &row) in columns.iter().enumerate() {
+            let (panel, lane) = (&mut strips[column / PANEL * head..][..head], column % PANEL);
+            match samples.get(row) {
+                Sample::Dense(values) => {
+                    panel.iter_mut().zip(values).for_each(|(strip, &value)| strip[lane] = value);
+                }
+                Sample::Sparse { head, .. } => {
+                    head.iter().for_each(|entry| panel[entry.index as usize][lane] = entry.value);
+                }
+            }
+            half_norms[column] = samples.half_norm(row);
+        }
+        let (posting_starts, postings) = invert(layout.tail, samples, columns);
+        Self { len: columns.len(), head, values, posting_starts, postings, half_norms }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The panel that holds `column`, one strip a feature.
+    #[inline(always)]
+    pub fn panel(&self, column: usize) -> &[[T; PANEL]] {
+        &self.values.as_chunks().0[column / PANEL * self.head..][..self.head]
+    }
+
+    /// The columns that have a tail feature, in ascending order.
+    #[inline(always)]
+    pub fn postings(&self, feature: u32) -> &[Entry<T>] {
+        let span = &self.posting_starts[feature as usize..][..2];
+        &self.postings[span[0] as usize..span[1] as usize]
+    }
+
+    pub fn half_norms(&self) -> &[T] {
+        &self.half_norms
+    }
+}
+
+/// A counting sort of the columns' tail entries by feature.
+fn invert<T: Real>(
+    features: usize,
+    samples: &Samples<T>,
+    columns: &[u32],
+) -> (Vec<u32>, Vec<Entry<T>>) {
+    if features == 0 {
+        return Default::default();
+    }
+    let tail = |row: u32| match samples.get(row) {
+        Sample::Sparse { tail, .. } => tail,
+        Sample::Dense(_) => &[],
+    };
+    let mut starts = vec![0u32; features + 1];
+    for entry in columns.iter().flat_map(|&row| tail(row)) {
+        starts[entry.index as usize] += 1;
+    }
+    let mut total = 0;
+    for start in &mut starts {
+        total += *start;
+        *start = total;
+    }
+    let mut postings = vec![Entry::default(); total as usize];
+    for (column, &row) in columns.iter().enumerate().rev() {
+        for entry in tail(row) {
+            let start = &mut starts[entry.index as usize];
+            *start -= 1;
+            postings[*start as usize] = Entry { index: column as u32, value: entry.value };
+        }
+    }
+    (starts, postings)
+}

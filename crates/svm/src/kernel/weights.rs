@@ -1,0 +1,121 @@
+//! Sets of coefficients over packed columns: the usual last stage of a tile.
+
+use pulp::Simd;
+
+use super::operator::Tile;
+use super::simd::{Lanes, PADDING, Real, arch, inner_product, padded};
+
+/// Runs stay within stretches of this many columns. Tile widths are multiples of it, and it
+/// bounds how many terms are summed before the total moves to `f64`.
+pub const STRETCH: usize = 256;
+
+/// Adjacent columns that all count towards one output.
+#[derive(Clone, Copy)]
+struct Run {
+    output: u32,
+    first_column: u32,
+    len: u32,
+    first_coefficient: usize,
+}
+
+/// For each output, Σ coefficient × K(row, column) over some of the columns.
+pub struct Weights<T> {
+    outputs: usize,
+    /// Ordered by stretch.
+    runs: Vec<Run>,
+    coefficients: Vec<T>,
+}
+
+impl<T: Real> Weights<T> {
+    /// Each output lists its `(column, coefficient)` terms by ascending column.
+    pub fn new<Terms: Iterator<Item = (u32, f64)>>(
+        outputs: impl ExactSizeIterator<Item = Terms>,
+    ) -> Self {
+        let mut all = Self { outputs: outputs.len(), runs: Vec::new(), coefficients: Vec::new() };
+        for (output, terms) in (0..).zip(outputs) {
+            for (column, coefficient) in terms {
+                all.push(output, column, coefficient);
+            }
+        }
+        all.runs.sort_by_key(|run| run.first_column as usize / STRETCH);
+        all
+    }
+
+    fn push(&mut self, output: u32, column: u32, coefficient: f64) {
+        // Multiplying a few zeros is cheaper than starting another run.
+        let continues = |run: &Run| {
+            run.output == output
+                && run.first_column as usize / STRETCH == column as usize / STRETCH
+                && column < run.first_column + run.len + 4 * PADDING as u32
+        };
+        if !self.runs.last().is_some_and(continues) {
+            let first_column = column - column % PADDING as u32;
+            self.runs.push(Run {
+                output,
+                first_column,
+                len: 0,
+                first_coefficient: self.coefficients.len(),
+            });
+        }
+        let run = self.runs.last_mut().expect("just ensured");
+        let offset = (column - run.first_column) as usize;
+        run.len = padded(offset + 1) as u32;
+        self.coefficients.resize(run.first_coefficient + run.len as usize, T::default());
+        self.coefficients[run.first_coefficient + offset] = T::of(coefficient);
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Coefficients held, padding included.
+    pub fn stored(&self) -> usize {
+        self.coefficients.len()
+    }
+
+    /// Adds a tile's terms to `sums`, which has one line of outputs for each row.
+    pub fn apply(&self, tile: &Tile<'_, T>, sums: &mut [f64]) {
+        let runs_before =
+            |column: usize| self.runs.partition_point(|run| (run.first_column as usize) < column);
+        let runs = &self.runs
+            [runs_before(tile.first_column)..runs_before(tile.first_column + tile.stride)];
+        add_runs(self, runs, tile, &mut sums[tile.first_row * self.outputs..]);
+    }
+}
+
+#[pulp::with_simd(add_runs = arch())]
+#[inline(always)]
+fn add_runs_with<'a, S: Simd, T: Real>(
+    simd: S,
+    weights: &'a Weights<T>,
+    runs: &'a [Run],
+    tile: &'a Tile<'a, T>,
+    sums: &'a mut [f64],
+) {
+    let (stride, outputs) = (tile.stride, weights.outputs);
+    let count = tile.values.len() / stride;
+    for run in runs {
+        let (len, output) = (run.len as usize, run.output as usize);
+        let coefficients = &weights.coefficients[run.first_coefficient..][..len];
+        let values = &tile.values[run.first_column as usize - tile.first_column..];
+        // Four rows at a time share each load of a coefficient.
+        for row in (0..count / 4).map(|four| four * 4) {
+            let line = |at: usize| Lanes::<T, S>::view(&values[(row + at) * stride..][..len]);
+            let lines = [line(0), line(1), line(2), line(3)];
+            let mut totals = [Lanes::<T, S>::constant(simd, 0.0); 4];
+            for (at, &coefficient) in Lanes::<T, S>::view(coefficients).iter().enumerate() {
+                for (total, line) in totals.iter_mut().zip(lines) {
+                    *total =
+                        Lanes::new(simd, line[at]).mul_add(Lanes::new(simd, coefficient), *total);
+                }
+            }
+            for (at, total) in totals.into_iter().enumerate() {
+                sums[(row + at) * outputs + output] += total.sum().f64();
+            }
+        }
+        for row in count / 4 * 4..count {
+            sums[row * outputs + output] +=
+                inner_product(simd, &values[row * stride..][..len], coefficients).f64();
+        }
+    }
+}

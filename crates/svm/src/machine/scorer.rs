@@ -1,0 +1,234 @@
+//! Σ αᵢyᵢ K(xᵢ, u) for every machine, by the cheapest way that is accurate.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::expansion::Expansion;
+use super::{Svm, Task};
+use crate::kernel::simd::{Real, dot};
+use crate::kernel::{Layout, Samples};
+use crate::{Control, Error, Kernel, Row, Rows};
+
+/// `f32` is used only if it agrees with `f64` to this share of the margin.
+const ACCURACY: f64 = 1e-4;
+/// A model that costs fewer cycles a row than this always uses `f64`.
+const ALWAYS_F64: f64 = 200.0;
+const PROBES: usize = 32;
+
+pub enum Scorer {
+    /// The linear kernel, with one w a machine.
+    Folded(Vec<Vec<f64>>),
+    /// A precomputed kernel, whose values are in the rows.
+    Lookup,
+    Tiled(Box<Tiled>),
+}
+
+pub struct Tiled {
+    layout: Layout,
+    /// With the largest squared norm of a row that it may score.
+    single: Option<(Expansion<f32>, f64)>,
+    /// Beside `single`, only packed once a row needs it.
+    double: OnceLock<Expansion<f64>>,
+}
+
+impl Scorer {
+    pub fn new(svm: &Svm) -> Self {
+        let vectors = &svm.support_vectors;
+        match svm.kernel {
+            Kernel::Precomputed => Self::Lookup,
+            Kernel::Linear
+                if svm.machines.len() == 1
+                    || svm.machines.len() * vectors.width() <= vectors.stored().max(1 << 16) =>
+            {
+                Self::Folded(svm.machines.iter().map(|machine| svm.weights(machine)).collect())
+            }
+            _ => Self::Tiled(Box::new(Tiled::new(svm))),
+        }
+    }
+
+    pub fn cycles_per_row(&self, svm: &Svm) -> f64 {
+        let terms = || svm.machines.iter().map(|machine| machine.terms.len()).sum::<usize>() as f64;
+        match self {
+            Self::Folded(weights) => {
+                (weights.len() * svm.support_vectors.stored()) as f64
+                    / svm.support_vectors.len().max(1) as f64
+            }
+            Self::Lookup => 2.0 * terms(),
+            Self::Tiled(tiled) => match &tiled.single {
+                Some((single, _)) => single.cycles_per_row(&tiled.layout),
+                None => tiled.double(svm).cycles_per_row(&tiled.layout),
+            },
+        }
+    }
+
+    /// A line of machines for each row of `span`, on this thread.
+    pub fn sums(&self, svm: &Svm, rows: &Rows, span: Range<usize>) -> Vec<f64> {
+        let mut sums = Vec::new();
+        match self {
+            Self::Tiled(tiled) => return tiled.sums(svm, rows, span),
+            Self::Lookup => {
+                for row in span.map(|at| rows.row(at)) {
+                    let term = |&(at, term): &(u32, f64)| {
+                        term * row.get(svm.support_rows[at as usize] as usize)
+                    };
+                    sums.extend(
+                        svm.machines
+                            .iter()
+                            .map(|machine| machine.terms.iter().map(term).sum::<f64>()),
+                    );
+                }
+            }
+            Self::Folded(weights) => {
+                let mut dense = Vec::new();
+                for row in span.map(|at| rows.row(at)) {
+                    if let Row::Sparse(indices, values) = row {
+                        let product = |w: &Vec<f64>| -> f64 {
+                            indices
+                                .iter()
+                                .zip(values)
+                                .map(|(&at, value)| {
+                                    w.get(at as usize).map_or(0.0, |weight| weight * value)
+                                })
+                                .sum()
+                        };
+                        sums.extend(weights.iter().map(product));
+                    } else {
+                        dense.resize(svm.support_vectors.width(), 0.0);
+                        row.write_dense(&mut dense);
+                        sums.extend(weights.iter().map(|w| dot(w, &dense)));
+                    }
+                }
+            }
+        }
+        sums
+    }
+
+    /// A scorer whose [`kernel_lines`](Self::kernel_lines) are the kernel's own values. That is
+    /// this one, unless it folds or centres a linear kernel.
+    pub fn unfolded(svm: &Svm) -> Option<Self> {
+        let plain = || Tiled::in_double(Layout::new(&svm.support_vectors, svm.kernel, false));
+        (svm.kernel == Kernel::Linear).then(|| Self::Tiled(plain().into()))
+    }
+
+    /// K(xᵢ, row) in `f64`: for each row of `span`, a line that starts with every support vector.
+    pub fn kernel_lines(
+        &self,
+        svm: &Svm,
+        rows: &Rows,
+        span: Range<usize>,
+        control: &Control,
+    ) -> Result<Vec<f64>, Error> {
+        let Self::Tiled(tiled) = self else {
+            return Ok(span
+                .flat_map(|row| {
+                    svm.support_rows.iter().map(move |&at| rows.row(row).get(at as usize))
+                })
+                .collect());
+        };
+        let samples = Samples::new(&tiled.layout, rows, span.len(), |at| span.start + at);
+        tiled.double(svm).operator(&tiled.layout, &samples).matrix(&samples.indices(), control)
+    }
+
+    /// What centring the rows takes out of a machine's sums.
+    pub fn centring_shift(&self, svm: &Svm, machine: &super::Machine) -> f64 {
+        match self {
+            Self::Tiled(tiled) => tiled.layout.centring_shift(&svm.support_vectors, &machine.terms),
+            _ => 0.0,
+        }
+    }
+}
+
+impl Tiled {
+    fn in_double(layout: Layout) -> Self {
+        Self { layout, single: None, double: OnceLock::new() }
+    }
+
+    fn new(svm: &Svm) -> Self {
+        let balanced = svm.machines.iter().all(super::Machine::is_balanced);
+        let mut tiled = Self::in_double(Layout::new(&svm.support_vectors, svm.kernel, balanced));
+        if svm.support_vectors.len() as f64 * tiled.layout.cycles_per_value >= ALWAYS_F64
+            && !tiled.layout.by_differences
+        {
+            let single = Expansion::<f32>::new(&tiled.layout, svm);
+            let largest = single.squared_norms.iter().copied().fold(0.0, f64::max);
+            if svm.kernel.suits_f32(largest) && tiled.is_accurate(svm, &single) {
+                // Far from the support vectors an RBF fades, where the other kernels' errors grow.
+                let reach = if let Kernel::Rbf { .. } = svm.kernel { 1e30 } else { 4.0 * largest };
+                (tiled.single, tiled.double) = (Some((single, reach)), OnceLock::new());
+            }
+        }
+        tiled
+    }
+
+    fn double(&self, svm: &Svm) -> &Expansion<f64> {
+        // Packing runs parallel work, during which this thread may steal a task that needs the
+        // same cell. Filling it afterwards cannot deadlock.
+        self.double.get().unwrap_or_else(|| {
+            let packed = Expansion::new(&self.layout, svm);
+            self.double.get_or_init(|| packed)
+        })
+    }
+
+    /// Scores a spread of the support vectors and the outermost one in both precisions.
+    fn is_accurate(&self, svm: &Svm, single: &Expansion<f32>) -> bool {
+        let norms = &single.squared_norms;
+        let outermost = (0..norms.len()).max_by(|&a, &b| norms[a].total_cmp(&norms[b]));
+        let probes: Vec<u32> = (0..norms.len())
+            .step_by(norms.len() / PROBES + 1)
+            .chain(outermost)
+            .map(|at| at as u32)
+            .collect();
+        let rough = || {
+            single.sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes))
+        };
+        let margin = match svm.task {
+            Task::Classification { .. } => 1.0,
+            Task::OneClass => {
+                svm.machines[0].terms.iter().map(|(_, term)| term).sum::<f64>().min(1.0)
+            }
+            Task::Regression => {
+                let (low, high) = rough()
+                    .into_iter()
+                    .fold((f64::MAX, f64::MIN), |(low, high), sum| (low.min(sum), high.max(sum)));
+                (high - low) / 2.0
+            }
+        };
+        let noise = |machine: &super::Machine| {
+            let squares = machine
+                .terms
+                .iter()
+                .map(|&(at, term)| (term * svm.kernel.rounding_scale(norms[at as usize])).powi(2));
+            f32::ROUNDOFF * squares.sum::<f64>().sqrt()
+        };
+        let fits = |&(_, term): &(u32, f64)| term.abs() < 1e15;
+        if margin < 1e-9 || !svm.machines.iter().all(|machine| machine.terms.iter().all(fits)) {
+            return false;
+        }
+        svm.machines.iter().all(|machine| noise(machine) <= ACCURACY * margin / 4.0) || {
+            let exact = self
+                .double(svm)
+                .sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes));
+            rough()
+                .iter()
+                .zip(exact)
+                .all(|(rough, exact)| (rough - exact).abs() <= ACCURACY * margin * 0.7)
+        }
+    }
+
+    fn sums(&self, svm: &Svm, rows: &Rows, span: Range<usize>) -> Vec<f64> {
+        if let Some((single, reach)) = &self.single {
+            let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);
+            if samples.largest_squared_norm() <= *reach {
+                return single.sums(&self.layout, &samples);
+            }
+        }
+        let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);
+        let mut sums = self.double(svm).sums(&self.layout, &samples);
+        for (row, line) in (0..).zip(sums.chunks_mut(svm.machines.len())) {
+            if !samples.squared_norm(row).is_finite() {
+                line.fill(f64::NAN);
+            }
+        }
+        sums
+    }
+}

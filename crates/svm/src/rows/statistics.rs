@@ -1,0 +1,91 @@
+use super::{Row, Rows};
+
+/// Per-feature summaries. Dense and sparse rows of the same values give the same bits.
+#[derive(Debug, Clone)]
+pub struct Statistics {
+    pub rows: usize,
+    pub nonzeros: Vec<u32>,
+    pub mean: Vec<f64>,
+    pub min: Vec<f64>,
+    pub max: Vec<f64>,
+}
+
+impl Statistics {
+    /// What [`of`](Self::of) and [`variances`](Self::variances) allocate for each feature.
+    pub const BYTES_PER_FEATURE: usize = 36;
+
+    pub fn of(rows: &Rows) -> Self {
+        let width = rows.width();
+        // `mean` holds the sums until the end.
+        let mut all = Self {
+            rows: rows.len(),
+            nonzeros: vec![0; width],
+            mean: vec![0.0; width],
+            min: vec![f64::INFINITY; width],
+            max: vec![f64::NEG_INFINITY; width],
+        };
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for row in rows.iter() {
+                    all.add(row);
+                }
+            },
+        );
+        for feature in 0..width {
+            if (all.nonzeros[feature] as usize) < rows.len() || rows.is_empty() {
+                all.min[feature] = all.min[feature].min(0.0);
+                all.max[feature] = all.max[feature].max(0.0);
+            }
+            // Clamping keeps a constant column's mean exact.
+            let mean = all.mean[feature] / rows.len().max(1) as f64;
+            all.mean[feature] = mean.max(all.min[feature]).min(all.max[feature]);
+        }
+        all
+    }
+
+    #[inline(always)]
+    fn add(&mut self, row: Row<'_>) {
+        match row {
+            Row::F32(values) => self.add_run(0, values),
+            Row::F64(values) => self.add_run(0, values),
+            Row::Sparse(..) => row.for_each(|feature, value| self.add_run(feature, &[value])),
+        }
+    }
+
+    #[inline(always)]
+    fn add_run<T: Copy + Into<f64>>(&mut self, first: usize, values: &[T]) {
+        let span = first..first + values.len();
+        let (nonzeros, sums) = (&mut self.nonzeros[span.clone()], &mut self.mean[span.clone()]);
+        let (min, max) = (&mut self.min[span.clone()], &mut self.max[span]);
+        for at in 0..values.len() {
+            let value: f64 = values[at].into();
+            nonzeros[at] += u32::from(value != 0.0);
+            sums[at] += value;
+            min[at] = if value < min[at] { value } else { min[at] };
+            max[at] = if value > max[at] { value } else { max[at] };
+        }
+    }
+
+    /// Each feature's population variance over `rows`, which must be the rows summarised.
+    pub fn variances(&self, rows: &Rows) -> Vec<f64> {
+        let mut squares = vec![0.0; self.mean.len()];
+        for row in rows.iter() {
+            row.for_each(|feature, value| {
+                let deviation = if value == 0.0 { 0.0 } else { value - self.mean[feature] };
+                squares[feature] += deviation * deviation;
+            });
+        }
+        for ((square, mean), &nonzeros) in squares.iter_mut().zip(&self.mean).zip(&self.nonzeros) {
+            let zeros = (self.rows - nonzeros as usize) as f64;
+            *square = (*square + zeros * mean * mean) / self.rows.max(1) as f64;
+        }
+        squares
+    }
+
+    /// The share of values that are not zero.
+    pub fn density(&self) -> f64 {
+        let nonzeros: f64 = self.nonzeros.iter().copied().map(f64::from).sum();
+        nonzeros / (self.rows as f64 * self.mean.len() as f64).max(1.0)
+    }
+}

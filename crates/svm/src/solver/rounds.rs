@@ -1,0 +1,274 @@
+//! The outer loop: choose a working set, solve it, update the gradient, shrink.
+
+use super::knob;
+use super::problem::{Margin, Problem, Solution, Variable};
+use super::smo::Subproblem;
+use super::state::{Extremes, State};
+use super::working_set::WorkingSet;
+use crate::kernel::simd::{Real, add_scaled};
+use crate::kernel::{Block, Change, Dataset, Gram};
+use crate::{Error, Reservation};
+
+/// A street narrower than this share of the data's spread counts as none.
+const NARROWEST_STREET: f64 = 1e-6;
+/// Rounds without progress before the solver calls it a stall.
+const PATIENCE: u32 = 60;
+
+/// Why a run of rounds ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Converged,
+    /// Rounding error has grown too large for this precision.
+    TooNoisy,
+    Stalled,
+}
+
+pub struct Rounds<'a, T> {
+    pub state: State<'a>,
+    pub iterations: u64,
+    dataset: &'a Dataset<'a>,
+    gram: Gram<'a, T>,
+    working_set: WorkingSet,
+    block: Block<T>,
+    block_memory: Reservation,
+    /// Σ (coefficient × rounding scale)²: the square of the outputs' error, in roundoffs.
+    squared_noise: f64,
+    /// The largest squared distance between two rows in the kernel's space, so far as seen.
+    squared_spread: f64,
+    total_gain: f64,
+}
+
+impl<'a, T: Real> Rounds<'a, T> {
+    pub fn new(
+        dataset: &'a Dataset<'a>,
+        gram: Gram<'a, T>,
+        problem: &'a Problem,
+        beta: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let mut rounds = Self {
+            state: State::new(problem, beta, &gram)?,
+            iterations: 0,
+            dataset,
+            gram,
+            working_set: WorkingSet::new(problem.variables.len()),
+            block: Block::default(),
+            block_memory: dataset.control().memory.nothing(),
+            squared_noise: 0.0,
+            squared_spread: 0.0,
+            total_gain: 0.0,
+        };
+        rounds.squared_noise =
+            rounds.state.active.iter().map(|&row| rounds.squared_noise_of(row)).sum();
+        Ok(rounds)
+    }
+
+    /// An estimate of the rounding error in the outputs.
+    pub fn noise(&self) -> f64 {
+        T::ROUNDOFF * self.squared_noise.max(0.0).sqrt()
+    }
+
+    fn squared_noise_of(&self, row: u32) -> f64 {
+        (self.state.coefficient(row)
+            * self.dataset.rounding_scale(self.state.problem.rows[row as usize]))
+        .powi(2)
+    }
+
+    /// The size of gap that counts as 1.
+    pub fn unit(&self, extremes: &Extremes) -> f64 {
+        if self.state.problem.margin != Margin::Variable {
+            return 1.0;
+        }
+        // The levels lie within the gap of their middles, so this never overstates the margin by
+        // much, and never asks for more than the gap can tell yet.
+        let margin = (extremes.middle(1) - extremes.middle(0)) / 2.0;
+        margin.max(extremes.gap()).min(1.0)
+    }
+
+    /// Runs until the gap over all variables is at most `tol`, or the noise passes `noise_limit`.
+    pub fn run(&mut self, tol: f64, noise_limit: f64) -> Result<Ending, Error> {
+        let control = self.dataset.control();
+        let (mut best_gap, mut idle_rounds) = (f64::INFINITY, 0);
+        // The gap at which the rows set aside are next looked at again.
+        let mut review_gap = f64::NAN;
+        loop {
+            control.check()?;
+            let mut extremes = self.state.extremes();
+            if review_gap.is_nan() || extremes.gap() <= review_gap.max(tol * self.unit(&extremes)) {
+                self.state.unshrink(&self.gram)?;
+                extremes = self.state.extremes();
+                if self.state.problem.margin == Margin::Variable && self.street_has_closed() {
+                    return Err(Error::VanishingMargin);
+                }
+                if extremes.gap() <= tol * self.unit(&extremes) {
+                    return Ok(Ending::Converged);
+                }
+                review_gap = extremes.gap() * knob("REVIEW", 0.05);
+            }
+            let (gap, unit) = (extremes.gap(), self.unit(&extremes));
+            if self.noise() > noise_limit * unit {
+                return Ok(Ending::TooNoisy);
+            }
+            if let Some(limit) = control.iteration_limit.filter(|&limit| self.iterations > limit) {
+                return Err(Error::TooManyIterations { limit });
+            }
+            self.state.shrink(&extremes, knob("CAUTION", 0.5));
+            let gain = self.round(&extremes, 0.9 * review_gap.max(tol * unit))?;
+            if !gain.is_finite() {
+                return Ok(Ending::TooNoisy);
+            }
+            self.total_gain += gain;
+            let progressed = gap < 0.99 * best_gap || gain > 1e-15 * self.total_gain;
+            (best_gap, idle_rounds) =
+                (best_gap.min(gap), if progressed { 0 } else { idle_rounds + 1 });
+            if idle_rounds > PATIENCE {
+                return Ok(Ending::Stalled);
+            }
+            if self.state.problem.margin == Margin::Hard {
+                self.stretch_to_best_multiple()?;
+            }
+        }
+    }
+
+    /// The working set size that balances the cost of a round against its progress.
+    fn wanted_size(&self, extremes: &Extremes) -> usize {
+        let for_free = (knob("QFREE", 2.0) * extremes.free as f64)
+            .clamp(knob("QMIN", 128.0), knob("QMAX", 1024.0));
+        let for_scans = (self.state.active_len() as f64
+            * (self.gram.folded_cycles().unwrap_or(0.0) + 10.0)
+            * knob("QSCAN", 0.1))
+        .sqrt();
+        (for_free.max(for_scans.min(2048.0)) as usize).next_multiple_of(32)
+    }
+
+    /// Optimises one working set, no further than `final_gap`, and returns the objective's gain.
+    fn round(&mut self, extremes: &Extremes, final_gap: f64) -> Result<f64, Error> {
+        self.working_set.renew(&self.state, extremes, self.wanted_size(extremes));
+        let (state, control) = (&self.state, self.dataset.control());
+        let members: Vec<usize> =
+            self.working_set.members.iter().map(|&member| member as usize).collect();
+        let rows: Vec<u32> = members.iter().map(|&member| state.row_of(member)).collect();
+        // Newton steps may hold three copies of the block in `f64`.
+        self.block_memory
+            .resize(self.block_memory.bytes().max(members.len().pow(2) * (size_of::<T>() + 24)))?;
+        self.gram.fill(&mut self.block, &rows, &state.active)?;
+        if state.problem.margin != Margin::Soft {
+            let distance = |at: usize| {
+                self.block.line(0)[0].f64() + self.block.line(at)[at].f64()
+                    - 2.0 * self.block.line(0)[at].f64()
+            };
+            self.squared_spread = (0..rows.len()).map(distance).fold(self.squared_spread, f64::max);
+        }
+
+        let variables: Vec<Variable> =
+            members.iter().map(|&member| state.problem.variables[member]).collect();
+        let middles = [extremes.middle(0), extremes.middle(1)];
+        let relative_score = |state: &State<'_>, at: usize| {
+            state.score(members[at]) - middles[usize::from(variables[at].group)]
+        };
+        let scores: Vec<f64> = (0..members.len()).map(|at| relative_score(state, at)).collect();
+        let before: Vec<f64> = members.iter().map(|&member| state.beta[member]).collect();
+        let is_everything = members.len() == state.active_len();
+        let share = if is_everything { 200.0 * T::ROUNDOFF } else { knob("INNER", 0.25) };
+        let limit =
+            members.len() as u64 * if state.problem.margin == Margin::Hard { 4 } else { 100 };
+        let mut subproblem = Subproblem::new(&self.block, &variables, before.clone(), &scores);
+        let iterations = subproblem.solve(final_gap.max(share * extremes.gap()), limit, control)?;
+        let after = subproblem.beta;
+        self.iterations += iterations;
+        control.report_round(iterations, extremes.gap() / self.unit(extremes));
+
+        let moved: Vec<usize> = (0..members.len()).filter(|&at| after[at] != before[at]).collect();
+        let mut changes = Vec::with_capacity(moved.len());
+        for &at in &moved {
+            self.squared_noise -= self.squared_noise_of(rows[at]);
+            self.state.beta[members[at]] = after[at];
+            self.squared_noise += self.squared_noise_of(rows[at]);
+            changes.push(Change {
+                row: rows[at],
+                amount: after[at] - before[at],
+                recurs: variables[at].is_free(after[at]),
+            });
+        }
+        if std::env::var_os("TRACE").is_some() {
+            eprintln!(
+                "gap {:.4} active {} free {} q {} moved {} it {}",
+                extremes.gap(),
+                self.state.active.len(),
+                extremes.free,
+                members.len(),
+                moved.len(),
+                iterations
+            );
+        }
+        let sums = if is_everything && self.gram.folded_cycles().is_none() {
+            // The block already holds every value that the update needs.
+            let mut sums = vec![0.0; members.len()];
+            moved.iter().zip(&changes).for_each(|(&at, change)| {
+                add_scaled(&mut sums, change.amount, self.block.line(at))
+            });
+            sums.into_iter().step_by(self.state.problem.variables_per_row()).collect()
+        } else {
+            self.gram.active_sums(&merge_by_row(changes), &self.state.active)?
+        };
+        for (&row, sum) in self.state.active.iter().zip(sums) {
+            self.state.outputs[row as usize] += sum;
+        }
+        Ok(moved
+            .iter()
+            .map(|&at| {
+                (after[at] - before[at]) * (scores[at] + relative_score(&self.state, at)) / 2.0
+            })
+            .sum())
+    }
+
+    /// Any feasible α bounds the street's width by 2‖w‖/Σα.
+    fn street_has_closed(&self) -> bool {
+        let total: f64 = self.state.beta.iter().map(|beta| beta.abs()).sum();
+        let squared_w = self.state.objective_terms().1;
+        // Only `f64` can tell so narrow a street from rounding error.
+        T::ROUNDOFF < 1e-10
+            && total > 0.0
+            && 4.0 * squared_w <= (NARROWEST_STREET * total).powi(2) * self.squared_spread
+    }
+
+    /// Under a hard margin any multiple of α is feasible. Taking the best one makes α grow
+    /// geometrically when no street exists, so that the bound on its width closes quickly.
+    fn stretch_to_best_multiple(&mut self) -> Result<(), Error> {
+        if self.street_has_closed() {
+            return Err(Error::NotSeparable);
+        }
+        let (total, squared_w) = self.state.objective_terms();
+        if total > 1.1 * squared_w {
+            self.state.rescale(total / squared_w);
+            self.squared_noise *= (total / squared_w).powi(2);
+        }
+        Ok(())
+    }
+
+    /// The solution, once a run has converged.
+    pub fn into_solution(self) -> Solution {
+        let extremes = self.state.extremes();
+        let (linear, squared_w) = self.state.objective_terms();
+        Solution {
+            levels: self.state.levels(&extremes),
+            objective: linear - squared_w / 2.0,
+            gap: extremes.gap(),
+            iterations: self.iterations,
+            beta: self.state.beta,
+        }
+    }
+}
+
+/// One change for each row, in order of row: regression has two variables a row.
+fn merge_by_row(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.sort_unstable_by_key(|change| change.row);
+    changes.dedup_by(|later, earlier| {
+        let same = later.row == earlier.row;
+        if same {
+            earlier.amount += later.amount;
+            earlier.recurs |= later.recurs;
+        }
+        same
+    });
+    changes
+}

@@ -1,0 +1,226 @@
+//! The current point and its gradient, with shrinking.
+//!
+//! A variable's score is its target minus its row's output Σ βⱼK(xⱼ, x): the slope of the
+//! objective. The point is optimal when, within each group, no variable that can rise scores
+//! higher than one that can fall.
+//!
+//! Shrinking only postpones work. Rows set aside together remember the coefficients of that
+//! moment, and later catch up on the net change alone.
+
+use std::ops::Range;
+
+use super::problem::Problem;
+use crate::Error;
+use crate::kernel::simd::Real;
+use crate::kernel::{Change, Gram};
+
+/// Shrinking waits until it would drop this share of the active rows.
+const WORTH_SHRINKING: f64 = 0.15;
+
+/// The highest score that can rise and the lowest that can fall, in each group.
+#[derive(Debug, Clone, Copy)]
+pub struct Extremes {
+    pub rising: [f64; 2],
+    pub falling: [f64; 2],
+    /// The number of variables strictly between their bounds.
+    pub free: usize,
+}
+
+impl Extremes {
+    pub fn gap(&self) -> f64 {
+        (self.rising[0] - self.falling[0]).max(self.rising[1] - self.falling[1]).max(0.0)
+    }
+
+    /// Halfway between a group's extremes, or the only one that it has.
+    pub fn middle(&self, group: usize) -> f64 {
+        match (self.rising[group].is_finite(), self.falling[group].is_finite()) {
+            (true, true) => (self.rising[group] + self.falling[group]) / 2.0,
+            (true, false) => self.rising[group],
+            (false, true) => self.falling[group],
+            (false, false) => 0.0,
+        }
+    }
+}
+
+struct Generation {
+    rows: Vec<u32>,
+    /// The rows that stayed active, with their coefficients at the time.
+    snapshot: Vec<(u32, f64)>,
+}
+
+pub struct State<'a> {
+    pub problem: &'a Problem,
+    pub beta: Vec<f64>,
+    /// Up to date for the active rows.
+    pub outputs: Vec<f64>,
+    /// In ascending order.
+    pub active: Vec<u32>,
+    /// log₂ of the variables per row, which are one or two.
+    shift: u32,
+    shrunk: Vec<Generation>,
+}
+
+impl<'a> State<'a> {
+    pub fn new<T: Real>(
+        problem: &'a Problem,
+        beta: Vec<f64>,
+        gram: &Gram<'_, T>,
+    ) -> Result<Self, Error> {
+        let active: Vec<u32> = (0..problem.rows.len() as u32).collect();
+        let shift = problem.variables_per_row().ilog2();
+        let mut state =
+            Self { problem, beta, outputs: Vec::new(), active, shift, shrunk: Vec::new() };
+        let changes = state.changes_since(state.active.iter().map(|&row| (row, 0.0)));
+        state.outputs = gram.sums(&changes, &state.active)?;
+        Ok(state)
+    }
+
+    #[inline]
+    pub fn row_of(&self, variable: usize) -> u32 {
+        (variable >> self.shift) as u32
+    }
+
+    #[inline]
+    fn variables_of(&self, row: u32) -> Range<usize> {
+        (row as usize) << self.shift..(row as usize + 1) << self.shift
+    }
+
+    pub fn active_len(&self) -> usize {
+        self.active.len() << self.shift
+    }
+
+    #[inline]
+    pub fn active_variables(&self) -> impl Iterator<Item = usize> {
+        let mask = (1 << self.shift) - 1;
+        (0..self.active_len())
+            .map(move |at| (self.active[at >> self.shift] as usize) << self.shift | at & mask)
+    }
+
+    #[inline]
+    pub fn score(&self, variable: usize) -> f64 {
+        self.problem.variables[variable].target - self.outputs[variable >> self.shift]
+    }
+
+    /// The score as a candidate to rise and to fall, with an infinity where a bound forbids it.
+    #[inline]
+    pub fn offers(&self, variable: usize) -> (f64, f64) {
+        use std::hint::select_unpredictable as select;
+        let (bounds, beta, score) =
+            (&self.problem.variables[variable], self.beta[variable], self.score(variable));
+        (
+            select(beta < bounds.upper, score, f64::NEG_INFINITY),
+            select(beta > bounds.lower, score, f64::INFINITY),
+        )
+    }
+
+    pub fn is_free(&self, variable: usize) -> bool {
+        self.problem.variables[variable].is_free(self.beta[variable])
+    }
+
+    pub fn coefficient(&self, row: u32) -> f64 {
+        self.beta[self.variables_of(row)].iter().sum()
+    }
+
+    pub fn extremes(&self) -> Extremes {
+        let mut found =
+            Extremes { rising: [f64::NEG_INFINITY; 2], falling: [f64::INFINITY; 2], free: 0 };
+        for variable in self.active_variables() {
+            let (group, (rising, falling)) =
+                (usize::from(self.problem.variables[variable].group & 1), self.offers(variable));
+            if rising > found.rising[group] {
+                found.rising[group] = rising;
+            }
+            if falling < found.falling[group] {
+                found.falling[group] = falling;
+            }
+            found.free += usize::from(rising == falling);
+        }
+        found
+    }
+
+    /// Sets aside the rows whose variables are pressed against a bound: those scoring further from
+    /// the middle, on their settled side, than `caution` times the worst violator does on the other.
+    pub fn shrink(&mut self, extremes: &Extremes, caution: f64) {
+        let band = [0, 1].map(|group| {
+            let reach = caution * extremes.gap() / 2.0;
+            (extremes.middle(group) - reach, extremes.middle(group) + reach)
+        });
+        let is_settled = |variable: usize| {
+            let ((low, high), (rising, falling)) = (
+                band[usize::from(self.problem.variables[variable].group & 1)],
+                self.offers(variable),
+            );
+            (rising < low) & (falling > high)
+        };
+        let is_settled = |&row: &u32| self.variables_of(row).all(is_settled);
+        // A sample says whether a full pass would pay.
+        let sample = self.active.iter().step_by(self.active.len() / 256 + 1);
+        if (sample.clone().filter(|row| is_settled(row)).count() as f64)
+            < WORTH_SHRINKING * sample.len() as f64
+        {
+            return;
+        }
+        let (rows, active): (Vec<u32>, Vec<u32>) =
+            self.active.iter().copied().partition(is_settled);
+        let snapshot = active.iter().map(|&row| (row, self.coefficient(row))).collect();
+        self.shrunk.push(Generation { rows, snapshot });
+        self.active = active;
+    }
+
+    /// Brings every row up to date and makes it active.
+    pub fn unshrink<T: Real>(&mut self, gram: &Gram<'_, T>) -> Result<(), Error> {
+        if self.shrunk.is_empty() {
+            return Ok(());
+        }
+        for Generation { rows, snapshot } in std::mem::take(&mut self.shrunk) {
+            let sums = gram.sums(&self.changes_since(snapshot.into_iter()), &rows)?;
+            rows.iter().zip(sums).for_each(|(&row, sum)| self.outputs[row as usize] += sum);
+        }
+        self.active = (0..self.problem.rows.len() as u32).collect();
+        Ok(())
+    }
+
+    fn changes_since(&self, snapshot: impl Iterator<Item = (u32, f64)>) -> Vec<Change> {
+        let change = |(row, before): (u32, f64)| Change {
+            row,
+            amount: self.coefficient(row) - before,
+            recurs: false,
+        };
+        snapshot.map(change).filter(|change| change.amount != 0.0).collect()
+    }
+
+    /// Σ tᵢβᵢ and ‖w‖². Every row with a coefficient must be up to date.
+    pub fn objective_terms(&self) -> (f64, f64) {
+        let terms = self.beta.iter().zip(&self.problem.variables).enumerate();
+        terms.fold((0.0, 0.0), |(linear, squared), (at, (beta, variable))| {
+            (linear + beta * variable.target, squared + beta * self.outputs[at >> self.shift])
+        })
+    }
+
+    /// Multiplies the point by `factor`, which the bounds must allow.
+    pub fn rescale(&mut self, factor: f64) {
+        let remembered = self
+            .shrunk
+            .iter_mut()
+            .flat_map(|generation| &mut generation.snapshot)
+            .map(|(_, before)| before);
+        self.beta
+            .iter_mut()
+            .chain(&mut self.outputs)
+            .chain(remembered)
+            .for_each(|value| *value *= factor);
+    }
+
+    /// Each group's multiplier: the mean score of its free variables, as in LIBSVM.
+    pub fn levels(&self, extremes: &Extremes) -> [f64; 2] {
+        [0, 1].map(|group| {
+            let in_group =
+                |&variable: &usize| usize::from(self.problem.variables[variable].group) == group;
+            let free =
+                self.active_variables().filter(in_group).filter(|&variable| self.is_free(variable));
+            let (count, sum) = free
+                .fold((0, 0.0), |(count, sum), variable| (count + 1, sum + self.score(variable)));
+            if count == 0 { extremes.middle(group) } else { sum / f64::from(count) }
+        })
+    }
+}
