@@ -1,0 +1,123 @@
+//! What every request passes through: its id, access, uniform errors, metrics and the log.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header::{ALLOW, CONNECTION, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use foldhash::HashMap;
+
+use super::App;
+use super::access::{self, Clearance};
+use super::body::header;
+use crate::error::{Error, Kind, quoted};
+
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+pub struct Gate {
+    app: App,
+    /// The documented routes, whose names label the metrics.
+    routes: HashMap<&'static str, Clearance>,
+}
+
+impl Gate {
+    pub fn new(app: App, routes: impl Iterator<Item = String>) -> Self {
+        Self {
+            app,
+            routes: routes
+                .map(|route| &*route.leak())
+                .map(|route| (route, Clearance::of_route(route)))
+                .collect(),
+        }
+    }
+}
+
+pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next: Next) -> Response {
+    let (started, registry) = (Instant::now(), &gate.app.registry);
+    let id = request_id(&mut request);
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let matched = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    let (route, needed) = gate.routes.get_key_value(matched).map_or_else(
+        || ("other", Clearance::of_route(matched)),
+        |(&route, &needed)| (route, needed),
+    );
+
+    let mut response = match access::check(&registry.settings, needed, &method, request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    };
+    if response.status().as_u16() >= 400 && response.extensions().get::<Error>().is_none() {
+        response = in_json(&response, &method, uri.path());
+    }
+
+    let (status, elapsed) = (response.status().as_u16(), started.elapsed());
+    registry.metrics.record_request(route, method_label(&method), status, elapsed);
+    macro_rules! log {
+        ($level:ident $(, $($more:tt)*)?) => {
+            tracing::$level!(request_id = id.to_str().ok(), %method, path = uri.path(), status, seconds = elapsed.as_secs_f64(), $($($more)*,)? "request")
+        };
+    }
+    // Messages can quote users' data, so only the server's own faults are logged in full.
+    match response.extensions().get::<Error>() {
+        Some(error) if status >= 500 && needed != Clearance::Open => {
+            log!(error, code = &*error.details.code, %error)
+        }
+        Some(error) => log!(info, code = &*error.details.code),
+        None if method.is_safe() || needed == Clearance::Predict => log!(debug),
+        None => log!(info),
+    }
+    let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, id);
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // Moves keep-alive clients off before the listener closes, so that none is cut mid-request.
+    if gate.app.draining.is_cancelled() {
+        headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
+
+/// The caller's id if it is plain, or else a new one, which handlers then find in its place.
+fn request_id(request: &mut Request) -> HeaderValue {
+    let given = header(request.headers(), REQUEST_ID);
+    if !(1..=128).contains(&given.len()) || !given.bytes().all(|byte| byte.is_ascii_graphic()) {
+        request
+            .headers_mut()
+            .insert(REQUEST_ID, HeaderValue::from(fastrand::u64(10u64.pow(18)..10u64.pow(19))));
+    }
+    request.headers()[REQUEST_ID].clone()
+}
+
+fn method_label(method: &Method) -> &'static str {
+    ["POST", "GET", "PUT", "DELETE", "HEAD", "OPTIONS"]
+        .into_iter()
+        .find(|name| method == *name)
+        .unwrap_or("other")
+}
+
+/// The router's own refusals, in the shape of every other error.
+fn in_json(plain: &Response, method: &Method, path: &str) -> Response {
+    let path = quoted(path);
+    let error = match plain.status() {
+        StatusCode::NOT_FOUND => Error::new(
+            Kind::NotFound,
+            "no_route",
+            format!("there is nothing at {path}; /docs lists the routes"),
+        ),
+        StatusCode::METHOD_NOT_ALLOWED => Error::new(
+            Kind::MethodNotAllowed,
+            "method_not_allowed",
+            format!("{path} does not take {method}; the Allow header lists what it does"),
+        ),
+        status if status.is_client_error() => {
+            Error::unreadable("bad_request", format!("the request for {path} cannot be read"))
+        }
+        _ => Error::panicked(),
+    };
+    let mut response = error.into_response();
+    response
+        .headers_mut()
+        .extend(plain.headers().get(ALLOW).map(|allowed| (ALLOW, allowed.clone())));
+    response
+}

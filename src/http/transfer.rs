@@ -1,0 +1,107 @@
+//! Model files out and in.
+
+use axum::extract::{Path, Request, State};
+use axum::http::header::{CONTENT_DISPOSITION, LINK};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use serde::Deserialize;
+
+use super::body::receive;
+use super::extract::{Chosen, Query, VERSION};
+use super::{App, reply};
+use crate::error::Result;
+use crate::input::decode_text;
+use crate::input::options::{Shape, Spec, one_of, spec, variant};
+use crate::jobs::PUBLISHING;
+use crate::model_file::{libsvm_reader, libsvm_writer, native, onnx};
+use crate::registry::{Publication, check_id};
+use crate::store::Description;
+
+const EXPORTS: &[&str] = &["native", "libsvm", "libsvm-range", "onnx"];
+const IMPORTS: &[&str] = &["native", "libsvm"];
+
+pub const EXPORTING: &[Spec] = &[spec(
+    "format",
+    Shape::Choice(EXPORTS),
+    "`native` by default. `libsvm-range` is the scaler, for `svm-scale -r`.",
+)];
+pub const IMPORTING: &[Spec] =
+    &[spec("format", Shape::Choice(IMPORTS), "By default it is told from the file.")];
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FileFormat {
+    Native,
+    Libsvm,
+    LibsvmRange,
+    Onnx,
+}
+
+/// Export a model
+///
+/// A format that would predict differently from the service is refused with the reason. The LIBSVM
+/// file of a model with a scaler takes rows that `svm-scale -r` has scaled with its range file; it
+/// is then named `….scaled.model`, and `Link` points to the range file.
+#[utoipa::path(get, path = "/models/{id}/export", tag = "files",
+    responses((status = 200, description = "The file", content(("application/octet-stream"), ("text/plain")))))]
+pub async fn export(
+    State(app): State<App>,
+    Query(options): Query,
+    Chosen(loaded): Chosen,
+) -> Result<Response> {
+    options.allow_only(&[EXPORTING, VERSION])?;
+    let format = options.choice("format", EXPORTS)?.unwrap_or(FileFormat::Native);
+    let writing = app.offload(&app.bulk, move |control| {
+        const BINARY: &str = "application/octet-stream";
+        const TEXT: &str = "text/plain; charset=utf-8";
+        let (model, id, version) = (&loaded.model, &loaded.id, loaded.version);
+        let (svm, needs_range) = (model.predictor.svm(), format == FileFormat::Libsvm && model.pipeline.scaler.is_some());
+        let numbers = svm.support_vectors.stored() + svm.support_rows.len() * svm.classes().max(4) + 2 * model.pipeline.schema.width;
+        let held = control.memory.reserve(numbers * if format == FileFormat::Libsvm { 48 } else { 20 })?;
+        let (bytes, media_type, extension) = match format {
+            FileFormat::Native => (native::write(model)?, BINARY, "widelane"),
+            FileFormat::Libsvm => (libsvm_writer::write(model)?, TEXT, if needs_range { "scaled.model" } else { "model" }),
+            FileFormat::LibsvmRange => (libsvm_writer::range(model)?, TEXT, "range"),
+            FileFormat::Onnx => (onnx::write(model, &control.memory)?, BINARY, "onnx"),
+        };
+        let name = (CONTENT_DISPOSITION, format!("attachment; filename=\"{id}-{version}.{extension}\""));
+        let range = needs_range.then(|| (LINK, format!("</models/{id}/export?format=libsvm-range&version={version}>; rel=\"related\"; title=\"scale rows with svm-scale -r first\"")));
+        Ok((AppendHeaders([name].into_iter().chain(range)), reply::accounted(media_type, bytes, held)).into_response())
+    });
+    writing.await
+}
+
+/// Import a model
+///
+/// A native or LIBSVM model file becomes the next version of the id.
+#[utoipa::path(post, path = "/models/{id}/import", tag = "files",
+    request_body(content(("application/octet-stream"), ("text/plain")), description = "The file, alone or as `data` in a form"),
+    responses((status = 201, description = "The model", body = Description)))]
+pub async fn import(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Response> {
+    check_id(&id)?;
+    let payload = receive(app, request).await?;
+    let reading = app.bulk.run(move || {
+        let bounds = app.registry.bounds();
+        let (bytes, _, options) = payload.unwrap(bounds)?;
+        options.allow_only(&[IMPORTING, PUBLISHING])?;
+        let format = options.one("format", one_of(IMPORTS), |name| {
+            variant(name).filter(|_| IMPORTS.contains(&name))
+        })?;
+        // A safetensors file has its JSON after eight bytes of length.
+        let model = match format.unwrap_or(if bytes.get(8) == Some(&b'{') {
+            FileFormat::Native
+        } else {
+            FileFormat::Libsvm
+        }) {
+            FileFormat::Native => native::read(&bytes, bounds)?,
+            _ => libsvm_reader::read(&decode_text(&bytes, &options, bounds)?.0, bounds)?,
+        };
+        Ok((Publication::new(model, bounds.memory)?, options.flag("promote")?))
+    });
+    let (publication, promote) = reading.await?;
+    app.registry.check_replaceable(&id, &publication.signature(), promote).await?;
+    Ok(reply::created(&app.registry.publish(id, publication, promote.unwrap_or(true), None).await?))
+}

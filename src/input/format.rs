@@ -1,0 +1,58 @@
+use crate::error::{Error, Kind, Result, quoted};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    JsonLines,
+    Csv,
+    Tsv,
+    Libsvm,
+    Npy,
+}
+
+impl Format {
+    pub const NAMES: &[&str] = &["json", "jsonl", "csv", "tsv", "libsvm", "npy"];
+
+    /// By its name, or by a file's extension.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name.to_ascii_lowercase().as_str() {
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "csv" | "data" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "libsvm" | "svm" | "svmlight" => Self::Libsvm,
+            "npy" => Self::Npy,
+            _ => return None,
+        })
+    }
+
+    /// `None` for the types that clients send when they were not told one.
+    pub fn of_media_type(essence: &str) -> Result<Option<Self>> {
+        Ok(Some(match essence {
+            "application/json" => Self::Json,
+            "application/x-ndjson" | "application/jsonl" | "application/x-jsonlines" => {
+                Self::JsonLines
+            }
+            "text/csv" | "application/csv" => Self::Csv,
+            "text/tab-separated-values" => Self::Tsv,
+            "text/x-libsvm" => Self::Libsvm,
+            "application/x-npy" => Self::Npy,
+            ""
+            | "application/x-www-form-urlencoded"
+            | "text/plain"
+            | "application/octet-stream" => return Ok(None),
+            _ => {
+                return Err(unsupported(&format!("the type {} is not supported", quoted(essence))));
+            }
+        }))
+    }
+}
+
+pub fn unsupported(cause: &str) -> Error {
+    let message = format!(
+        "{cause}; give `format` as one of {}, or send application/json, application/x-ndjson, text/csv, \
+         text/tab-separated-values, text/x-libsvm or application/x-npy",
+        Format::NAMES.join(", ")
+    );
+    Error::new(Kind::UnsupportedMedia, "unsupported_media_type", message).field("format")
+}

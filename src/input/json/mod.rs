@@ -1,0 +1,273 @@
+//! JSON and JSON Lines. Rows go straight from the parser into their buffers.
+
+mod cells;
+mod numbers;
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Bounds, Document, Expected, Options, Table};
+use crate::error::{Error, Place, Result, quoted};
+
+pub use cells::read_flat_cells;
+pub use numbers::read_flat_numbers;
+
+/// Takes the options out of a body, and returns the text of its `x` and `y`.
+/// A body that is a list is the rows themselves.
+pub fn split(
+    body: &Bytes,
+    options: &mut Options,
+    bounds: Bounds<'_>,
+) -> Result<(Bytes, Option<Bytes>)> {
+    if body.trim_ascii_start().starts_with(b"[") {
+        return Ok((body.clone(), None));
+    }
+    let mut parser = serde_json::Deserializer::from_slice(body);
+    let fields = parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields));
+    let (mut x, mut y) = (None, None);
+    for (name, value) in fields.map_err(|error| syntax_error(&error, body))? {
+        let text = body.slice_ref(value.get().as_bytes());
+        let repeated = match name.as_str() {
+            "x" | "X" => x.replace(text).is_some(),
+            "y" | "Y" => &text[..] != b"null" && y.replace(text).is_some(),
+            _ => {
+                // A parsed value is many times the size of its text.
+                let _held = bounds.memory.reserve(text.len() * 40)?;
+                options.insert(
+                    &name,
+                    serde_json::from_slice(&text).map_err(|error| {
+                        Error::option(&name, format!("cannot be read: {error}"))
+                    })?,
+                )?;
+                false
+            }
+        };
+        if repeated {
+            return Err(Error::option(&name, "is given twice"));
+        }
+    }
+    let missing = || {
+        Error::unusable(
+            "missing_field",
+            "the body has no `x`; put the rows there, as in {\"x\": [[1, 2]]}",
+        )
+        .field("x")
+    };
+    Ok((x.ok_or_else(missing)?, y))
+}
+
+struct Fields;
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Vec<(String, &'de RawValue)>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object with the rows in `x`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(field) = map.next_entry()? {
+            fields.push(field);
+            if fields.len() > 1000 {
+                return Err(serde::de::Error::custom(
+                    "the body has over 1000 fields, where rows belong in `x`",
+                ));
+            }
+        }
+        Ok(fields)
+    }
+}
+
+fn syntax_error(error: &serde_json::Error, text: &[u8]) -> Error {
+    let line =
+        text.split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let hint = match line.get(error.column().saturating_sub(1)..).unwrap_or_default() {
+        [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] => {
+            "; JSON has no NaN or Infinity, and a missing value is null"
+        }
+        [b'{', ..] if error.to_string().starts_with("trailing") => {
+            "; for one record a line, send application/x-ndjson"
+        }
+        _ => "",
+    };
+    Error::unreadable("invalid_json", format!("the body is not valid JSON: {error}{hint}"))
+        .line(error.line())
+}
+
+pub fn read(document: &Document, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+    let text = document.bytes.trim_ascii();
+    let source =
+        match (text.first(), text.get(1..).and_then(|rest| rest.trim_ascii_start().first())) {
+            (Some(b'['), Some(b'[' | b'{' | b']')) => Source::List(text),
+            (Some(b'[' | b'{'), _) => Source::Stream(text),
+            _ => {
+                return Err(Error::unusable(
+                    "invalid_rows",
+                    "`x` must be a list of rows, each a list or an object",
+                )
+                .field("x"));
+            }
+        };
+    let mut table = read_rows(source, expected, bounds)?;
+    if let Some(text) = &document.labels {
+        let mut labels =
+            read_flat_cells(text, 1, bounds).map_err(|error| error.within("`y`").field("y"))?;
+        table.held.grow(labels.held.bytes())?;
+        table.labels = Some(labels.remove(0).values);
+    }
+    Ok(table)
+}
+
+pub fn read_lines(text: &str, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+    read_rows(Source::Stream(text.as_bytes()), expected, bounds)
+}
+
+/// The first row decides how all are read.
+fn read_rows(source: Source<'_>, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+    let rows = match source {
+        Source::List(text) => text[1..].trim_ascii_start(),
+        Source::Stream(text) => text.trim_ascii_start(),
+    };
+    if rows.starts_with(b"{") {
+        let is_sparse = serde_json::Deserializer::from_slice(rows)
+            .into_iter::<numbers::SparseRow>()
+            .next()
+            .is_some_and(|row| row.is_ok());
+        return if is_sparse {
+            numbers::read_sparse(source, expected, bounds)
+        } else {
+            cells::read_records(source, expected, bounds)
+        };
+    }
+    // Without strings or booleans, there can only be numbers and nulls.
+    if memchr::memchr3(b'"', b't', b'f', rows).is_none() {
+        return numbers::read_dense(source, expected, bounds);
+    }
+    cells::read_arrays(source, expected, bounds)
+}
+
+/// Rows in a JSON list, or one after another.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    List(&'a [u8]),
+    Stream(&'a [u8]),
+}
+
+/// Takes in one row at a time.
+trait RowReader {
+    /// An `Err` inside is a fault in the row's content, and outside one in its shape or syntax.
+    fn read<'de, D: serde::Deserializer<'de>>(
+        &mut self,
+        row: usize,
+        source: D,
+    ) -> Result<Result<()>, D::Error>;
+}
+
+struct Driver<'r, R> {
+    reader: &'r mut R,
+    row: usize,
+    fault: Option<Error>,
+}
+
+impl<'de, R: RowReader> serde::de::DeserializeSeed<'de> for &mut Driver<'_, R> {
+    type Value = ();
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
+        if let Err(fault) = self.reader.read(self.row, source)? {
+            self.fault = Some(fault);
+            return Err(serde::de::Error::custom("stopped"));
+        }
+        self.row += 1;
+        Ok(())
+    }
+}
+
+impl<'de, R: RowReader> Visitor<'de> for &mut Driver<'_, R> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
+        while rows.next_element_seed(&mut *self)?.is_some() {}
+        Ok(())
+    }
+}
+
+impl<'a> Source<'a> {
+    fn text(self) -> &'a [u8] {
+        let (Self::List(text) | Self::Stream(text)) = self;
+        text
+    }
+
+    fn count(self, byte: u8) -> usize {
+        memchr::memchr_iter(byte, self.text()).count()
+    }
+
+    /// Feeds every row to `reader`, and returns how many there were.
+    fn drive(self, reader: &mut impl RowReader) -> Result<usize> {
+        use serde::de::DeserializeSeed as _;
+        let mut parser = serde_json::Deserializer::from_slice(self.text());
+        let mut driver = Driver { reader, row: 0, fault: None };
+        let mut outcome = Ok(());
+        match self {
+            Self::List(_) => {
+                outcome = parser.deserialize_seq(&mut driver).and_then(|()| parser.end())
+            }
+            Self::Stream(_) => {
+                while outcome.is_ok() && parser.end().is_err() {
+                    outcome = driver.deserialize(&mut parser);
+                }
+            }
+        }
+        let place = Place::row(driver.row);
+        match (driver.fault, outcome) {
+            (Some(fault), _) => Err(fault),
+            (None, Ok(())) => Ok(driver.row),
+            (None, Err(error)) => {
+                let message = error.to_string();
+                let cause =
+                    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+                if !(error.is_data() || cause == "number out of range") {
+                    return Err(syntax_error(&error, self.text()).within(place));
+                }
+                let cause = if cause.len() > 200 { quoted(cause) } else { cause.into() };
+                Err(Error::unusable("invalid_rows", format!("{place}: {cause}"))
+                    .at(place)
+                    .field("x"))
+            }
+        }
+    }
+}
+
+/// Holds every row to the width of the first, or to one that the model takes.
+struct Width<'a> {
+    first: Option<usize>,
+    allowed: &'a [usize],
+}
+
+impl Width<'_> {
+    fn check(&mut self, row: usize, count: usize) -> Result<()> {
+        let (place, first) = (Place::row(row), *self.first.get_or_insert(count));
+        let wanted = match self.allowed {
+            [] if count == first => return Ok(()),
+            [] => {
+                return Err(Error::unusable(
+                    "ragged_rows",
+                    format!("{place} has {count} values, but row 1 has {first}"),
+                )
+                .at(place)
+                .field("x"));
+            }
+            allowed if !allowed.contains(&first) => allowed[0],
+            _ if count == first => return Ok(()),
+            _ => first,
+        };
+        Err(super::wrong_width(place, count, wanted))
+    }
+}

@@ -1,0 +1,171 @@
+//! From a request's bytes to one [`Table`].
+//!
+//! A [`Payload`] is opened into a [`Document`]: decompressed, taken out of its form, with the
+//! [`Options`] of the query, the form and the JSON body merged. The document is then read by the
+//! reader of its [`Format`]. Nothing after the table knows what that was.
+
+mod columns;
+mod csv;
+mod dialect;
+mod format;
+mod json;
+pub mod libsvm;
+mod npy;
+pub mod options;
+mod payload;
+mod spelling;
+mod table;
+mod tensors;
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+use svm::{Budget, Reservation};
+
+pub use format::Format;
+pub use libsvm::Indexing;
+pub use options::Options;
+pub use payload::{Document, Payload};
+pub use spelling::{Decimal, Spelling, looks_like_date};
+pub use table::{Cell, Coded, Column, Data, Table, Values, find_name, loose_name};
+pub use tensors::{Tensor, read_tensors};
+
+use crate::config::Settings;
+use crate::error::{Error, Kind, Place, Result, quoted};
+
+/// The limits that reading and training work within.
+#[derive(Clone, Copy)]
+pub struct Bounds<'a> {
+    pub settings: &'a Settings,
+    pub memory: &'a Budget,
+}
+
+/// What a model tells the readers about the rows that it expects. Training has the default.
+#[derive(Default)]
+pub struct Expected {
+    pub is_training: bool,
+    /// The names by which to recognise a header.
+    pub names: Vec<String>,
+    /// The numbers of values that a row without names may have.
+    pub widths: Vec<usize>,
+    /// Columns to keep as written, even if they look like numbers.
+    pub verbatim: Vec<String>,
+    pub spelling: Spelling,
+    pub indexing: Indexing,
+}
+
+impl Document {
+    pub fn read(&self, mut expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+        expected.spelling.apply(&self.options)?;
+        let table = match self.format {
+            Format::Json => json::read(self, expected, bounds),
+            Format::Npy => npy::read(&self.bytes, expected, bounds),
+            text_format => {
+                let (text, _held) = decode_text(&self.bytes, &self.options, bounds)?;
+                match text_format {
+                    Format::JsonLines => json::read_lines(&text, expected, bounds),
+                    Format::Libsvm => libsvm::read(&text, expected, bounds),
+                    _ => csv::read(&text, self, expected, bounds),
+                }
+            }
+        }?;
+        if table.len() == 0 {
+            return Err(Error::unusable("no_rows", "the data has no rows").field("x"));
+        }
+        bounds.check_rows(table.len())?;
+        Ok(table)
+    }
+}
+
+impl Bounds<'_> {
+    fn check_rows(self, rows: usize) -> Result<()> {
+        let limit = self.settings.max_rows;
+        if rows > limit as usize {
+            return Err(Error::past_limit(
+                Kind::TooLarge,
+                "too_many_rows",
+                "the data has too many rows",
+                "max_rows",
+                limit,
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn check_features(self, features: usize) -> Result<()> {
+        let limit = self.settings.max_features;
+        if features > limit as usize {
+            let what = format!("the data has {features} features");
+            return Err(Error::past_limit(
+                Kind::Unusable,
+                "too_many_features",
+                what,
+                "max_features",
+                limit,
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn check_classes(self, classes: usize) -> Result<()> {
+        let limit = self.settings.max_classes;
+        if classes > limit {
+            let what = format!("there are {classes} classes");
+            return Err(Error::past_limit(
+                Kind::Unusable,
+                "too_many_classes",
+                what,
+                "max_classes",
+                limit,
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Decodes as `charset` or a byte-order mark says, and otherwise as UTF-8.
+pub fn decode_text<'a>(
+    bytes: &'a [u8],
+    options: &Options,
+    bounds: Bounds<'_>,
+) -> Result<(Cow<'a, str>, Reservation)> {
+    let encoding = match options.text("charset")? {
+        Some(name) => Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+            Error::option(
+                "charset",
+                format!("{} is not known; try utf-8, windows-1252 or utf-16le", quoted(&name)),
+            )
+        })?,
+        None => UTF_8,
+    };
+    let is_utf8 = Encoding::for_bom(bytes).map_or(encoding, |(marked, _)| marked) == UTF_8;
+    let held = bounds.memory.reserve(if is_utf8 { 0 } else { 3 * bytes.len() })?;
+    let (text, encoding, has_errors) = encoding.decode(bytes);
+    let fault = if has_errors { text.find('\u{fffd}') } else { memchr::memchr(0, text.as_bytes()) };
+    if let Some(offset) = fault {
+        let line = text[..offset].matches('\n').count() + 1;
+        let message = format!(
+            "line {line} is not {} text; name the file's encoding, as in `charset=windows-1252`, or its `format`",
+            encoding.name()
+        );
+        return Err(Error::unreadable("invalid_text", message).field("charset").line(line));
+    }
+    Ok((text, held))
+}
+
+fn lost_line_ends() -> Error {
+    Error::unreadable(
+        "no_line_ends",
+        "the file arrived as one line; `curl -d` strips line ends, so use `--data-binary @file`",
+    )
+}
+
+pub fn wrong_width(place: Place, count: usize, wanted: usize) -> Error {
+    let values = if count == 1 { "value" } else { "values" };
+    Error::unusable(
+        "wrong_width",
+        format!("{place} has {count} {values}, the model takes {wanted}"),
+    )
+    .at(place)
+    .field("x")
+}

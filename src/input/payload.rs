@@ -1,0 +1,241 @@
+//! Opening a request's body: decompression, forms and the options that travel with the data.
+
+use std::convert::Infallible;
+use std::io::Read;
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
+use svm::Reservation;
+
+use super::format::unsupported;
+use super::{Bounds, Format, Options, decode_text, json};
+use crate::error::{Error, Kind, Result, quoted};
+
+const INFLATED_AT_ONCE: usize = 1 << 20;
+
+/// A request as it arrived, which is also how a queued job stores it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Payload {
+    pub query: String,
+    pub content_type: String,
+    pub content_encoding: String,
+    #[serde(skip)]
+    pub bytes: Bytes,
+}
+
+/// Data in a known format, with every option that came with it.
+pub struct Document {
+    pub format: Format,
+    pub options: Options,
+    /// For JSON, the rows alone.
+    pub bytes: Bytes,
+    /// A JSON body's `y`.
+    pub labels: Option<Bytes>,
+}
+
+/// Bytes that return their share of the memory budget when the last reference to them goes.
+struct Accounted {
+    bytes: Vec<u8>,
+    _held: Reservation,
+}
+
+impl AsRef<[u8]> for Accounted {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Payload {
+    pub fn accounted(bytes: Vec<u8>, held: Reservation) -> Bytes {
+        Bytes::from_owner(Accounted { bytes, _held: held })
+    }
+
+    pub fn too_large(limit: usize) -> Error {
+        Error::past_limit(
+            Kind::TooLarge,
+            "too_large",
+            "the body is too large",
+            "max_body",
+            ByteSize(limit as u64),
+        )
+    }
+
+    /// The body without its `Content-Encoding`.
+    pub fn decompressed(&self, bounds: Bounds<'_>) -> Result<Bytes> {
+        decompress(self.bytes.clone(), &self.content_encoding.trim().to_ascii_lowercase(), bounds)
+    }
+
+    /// The body or the form's file, that file's name, and the options of the query and the form.
+    pub fn unwrap(&self, bounds: Bounds<'_>) -> Result<(Bytes, Option<String>, Options)> {
+        let (mut options, bytes) = (Options::from_query(&self.query)?, self.decompressed(bounds)?);
+        if self.essence() != "multipart/form-data" {
+            return Ok((bytes, None, options));
+        }
+        // The parser copies the form once.
+        let held = bounds.memory.reserve(bytes.len())?;
+        let form = read_form(bytes, &self.content_type, &mut options).now_or_never();
+        let (file, name) = form.expect("the whole form is in memory")?;
+        let (stem, encoding) = match name.rsplit_once('.') {
+            Some((stem, "gz")) => (stem, "gzip"),
+            Some((stem, "zst")) => (stem, "zstd"),
+            _ => (name.as_str(), ""),
+        };
+        Ok((
+            decompress(Self::accounted(file.into(), held), encoding, bounds)?,
+            Some(stem.into()),
+            options,
+        ))
+    }
+
+    pub fn open(&self, bounds: Bounds<'_>) -> Result<Document> {
+        let (mut bytes, file_name, mut options) = self.unwrap(bounds)?;
+        let asked = options.one(
+            "format",
+            format_args!("one of {}", Format::NAMES.join(", ")),
+            Format::named,
+        )?;
+        let format = match (asked, &file_name) {
+            (Some(format), _) => Some(format),
+            (None, None) => Format::of_media_type(&self.essence())?,
+            (None, Some(name)) => {
+                let by_extension =
+                    name.rsplit_once('.').and_then(|(_, extension)| Format::named(extension));
+                Some(by_extension.ok_or_else(|| {
+                    unsupported(&format!(
+                        "the file's name, {}, does not tell its format",
+                        quoted(name)
+                    ))
+                })?)
+            }
+        };
+        if bytes.trim_ascii().is_empty() {
+            return Err(Error::unreadable(
+                "empty_body",
+                "the body is empty; send rows, as in {\"x\": [[1, 2]]}",
+            ));
+        }
+        if let Some((_, charset)) =
+            self.content_type.split_once("charset=").filter(|_| !options.has("charset"))
+        {
+            options.insert(
+                "charset",
+                charset.split(';').next().unwrap_or_default().trim_matches(['"', ' ']).into(),
+            )?;
+        }
+        if format.is_none()
+            && bytes
+                .trim_ascii_start()
+                .first()
+                .is_some_and(|first| !b"{[\xef\xff\xfe".contains(first))
+        {
+            let message = "the body is not JSON; for a CSV or another file, use `curl --data-binary @file` (not `-d`, which strips line ends) \
+                           with its Content-Type, such as text/csv, or with `format`";
+            return Err(Error::unreadable("invalid_json", message));
+        }
+        let (format, mut labels) = (format.unwrap_or(Format::Json), None);
+        if format == Format::Json {
+            bytes = match decode_text(&bytes, &options, bounds)? {
+                (std::borrow::Cow::Borrowed(text), _) => bytes.slice_ref(text.as_bytes()),
+                (std::borrow::Cow::Owned(text), held) => Self::accounted(text.into_bytes(), held),
+            };
+            (bytes, labels) = json::split(&bytes, &mut options, bounds)?;
+        }
+        Ok(Document { format, options, bytes, labels })
+    }
+
+    fn essence(&self) -> String {
+        self.content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    }
+}
+
+async fn read_form(
+    bytes: Bytes,
+    content_type: &str,
+    options: &mut Options,
+) -> Result<(Bytes, String)> {
+    let unreadable = |error: multer::Error| {
+        Error::unreadable("invalid_form", format!("the form cannot be read: {error}"))
+    };
+    let boundary = multer::parse_boundary(content_type).map_err(unreadable)?;
+    let mut form =
+        multer::Multipart::new(futures_util::stream::iter([Ok::<_, Infallible>(bytes)]), boundary);
+    let mut file = None;
+    while let Some(field) = form.next_field().await.map_err(unreadable)? {
+        let (name, file_name) =
+            (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
+        match name.as_str() {
+            "data" if file.is_none() => {
+                file =
+                    Some((field.bytes().await.map_err(unreadable)?, file_name.unwrap_or_default()))
+            }
+            _ if name == "data" || file_name.is_some() => {
+                let message = format!(
+                    "a form takes one file, in the field `data`; it has one in {}",
+                    quoted(&name)
+                );
+                return Err(Error::unusable("invalid_form", message).field(&name));
+            }
+            _ => options.insert(&name, field.text().await.map_err(unreadable)?.into())?,
+        }
+    }
+    file.ok_or_else(|| {
+        Error::unusable("invalid_form", "the form has no file; send it as `-F data=@file`")
+            .field("data")
+    })
+}
+
+fn decompress(bytes: Bytes, encoding: &str, bounds: Bounds<'_>) -> Result<Bytes> {
+    let broken = |error: std::io::Error| {
+        Error::unreadable(
+            "invalid_compression",
+            format!("the body is not valid {encoding}: {error}"),
+        )
+    };
+    let mut decoder: Box<dyn Read> = match encoding {
+        "" | "identity" => return Ok(bytes),
+        "gzip" | "x-gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(&bytes[..])),
+        "deflate" => Box::new(flate2::bufread::ZlibDecoder::new(&bytes[..])),
+        "zstd" => Box::new(zstd::Decoder::with_buffer(&bytes[..]).map_err(broken)?),
+        _ => {
+            let message = format!(
+                "the Content-Encoding {} is not supported; use gzip, zstd or deflate",
+                quoted(encoding)
+            );
+            return Err(Error::new(Kind::UnsupportedMedia, "unsupported_encoding", message));
+        }
+    };
+    let limit = bounds.settings.max_body;
+    let (mut plain, mut held) = (Vec::new(), bounds.memory.nothing());
+    loop {
+        Payload::make_room(&mut plain, INFLATED_AT_ONCE, &mut held)
+            .map_err(|error| error.within("decompressing the body"))?;
+        let added = decoder
+            .by_ref()
+            .take(INFLATED_AT_ONCE as u64)
+            .read_to_end(&mut plain)
+            .map_err(broken)?;
+        if plain.len() > limit {
+            return Err(Payload::too_large(limit).within("after decompression"));
+        }
+        if added < INFLATED_AT_ONCE {
+            held.shrink_to(plain.len());
+            return Ok(Payload::accounted(plain, held));
+        }
+    }
+}
+
+impl Payload {
+    /// Makes room for `extra` more bytes in a body of unknown length, within the budget.
+    pub fn make_room(bytes: &mut Vec<u8>, extra: usize, held: &mut Reservation) -> Result<()> {
+        if bytes.len() + extra > bytes.capacity() {
+            let capacity = (2 * bytes.capacity()).max(bytes.len() + extra);
+            // The old buffer lives until it has been copied.
+            held.resize(bytes.capacity() + capacity)?;
+            bytes.reserve_exact(capacity - bytes.len());
+            held.shrink_to(capacity);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! Taking in a training request: checking it, and then running or queueing it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::Jobs;
+use super::run::Stop;
+use crate::error::{Error, Kind, Result};
+use crate::input::options::{READING, Shape, Spec, spec};
+use crate::input::{Bounds, Document, Payload};
+use crate::learn::{Plan, Recipe, TRAINING};
+use crate::registry::{check_id, not_found};
+use crate::store::{Claim, Description, Idempotency, JobRecord, JobState, NewJob, new_id};
+
+pub const SUBMITTING: &[Spec] = &[
+    spec(
+        "id",
+        Shape::Text,
+        "The model's name; one is made up without it. An id that exists gets a new version.",
+    ),
+    spec(
+        "wait",
+        Shape::Flag,
+        "With `false`, the input is checked and stored, and the answer is a 202 with a job.",
+    ),
+];
+
+pub const PUBLISHING: &[Spec] = &[spec(
+    "promote",
+    Shape::Flag,
+    "Whether the new version goes live. By default it does, unless that would break callers.",
+)];
+
+pub struct Submission {
+    pub payload: Payload,
+    pub prefers_async: bool,
+    pub idempotency_key: Option<String>,
+    pub request_id: String,
+    pub ticket: OwnedSemaphorePermit,
+}
+
+pub enum Submitted {
+    Trained(Box<Description>),
+    Queued(Box<JobRecord>),
+}
+
+/// A training request, read and checked.
+pub(super) struct Request {
+    pub id: Option<String>,
+    pub promote: Option<bool>,
+    pub plan: Plan,
+}
+
+impl Request {
+    pub fn read(document: Document, bounds: Bounds<'_>) -> Result<Self> {
+        let options = &document.options;
+        options.allow_only(&[SUBMITTING, PUBLISHING, TRAINING, READING])?;
+        let (id, promote) = (options.text("id")?, options.flag("promote")?);
+        id.as_deref().map(check_id).transpose()?;
+        let recipe = Recipe::new(options)?;
+        let table = document.read(recipe.expected(), bounds)?;
+        drop(document);
+        Ok(Self { id, promote, plan: Plan::new(table, recipe, bounds)? })
+    }
+}
+
+/// The same for a retry, whatever boundary its form has this time.
+fn fingerprint(document: &Document) -> String {
+    let options = document.options.canonical();
+    let parts =
+        [&document.bytes, document.labels.as_deref().unwrap_or_default(), options.as_bytes()];
+    parts.map(|part| format!("{:x}.{:x}", part.len(), crc32fast::hash(part))).join("-")
+}
+
+impl Jobs {
+    fn queue_full(&self) -> Error {
+        Error::past_limit(
+            Kind::Busy,
+            "queue_full",
+            "too many trainings are waiting, so retry later",
+            "max_queue",
+            self.registry.settings.max_queue,
+        )
+    }
+
+    /// Leave to send a training, asked for before its body is read.
+    pub fn admit(&self) -> Result<OwnedSemaphorePermit> {
+        self.tickets.clone().try_acquire_owned().map_err(|_| self.queue_full())
+    }
+
+    pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<Submitted> {
+        let Submission { payload, prefers_async, idempotency_key, request_id, ticket } = submission;
+        let registry = self.registry.clone();
+        let reading = self.readers.run(move || {
+            let document = payload.open(registry.bounds())?;
+            let idempotency =
+                idempotency_key.map(|key| Idempotency { key, fingerprint: fingerprint(&document) });
+            // A waited training frees its body as soon as it is a table.
+            let input =
+                (!document.options.flag("wait")?.unwrap_or(!prefers_async)).then_some(payload);
+            Ok((Request::read(document, registry.bounds())?, input, idempotency))
+        });
+        let (request, input, idempotency) = reading.await?;
+        let store = &self.registry.store;
+        let claim = Claim {
+            job: new_id(),
+            model: request
+                .id
+                .clone()
+                .unwrap_or_else(|| format!("model-{:010x}", fastrand::u64(..1 << 40))),
+            attempt: 1,
+        };
+        loop {
+            if let Some(earlier) = self.replay(idempotency.as_ref(), input.is_none()).await? {
+                return Ok(earlier);
+            }
+            self.registry
+                .check_replaceable(&claim.model, &request.plan.signature(), request.promote)
+                .await?;
+            if input.is_some() && store.queue_length().await? >= self.registry.settings.max_queue {
+                return Err(self.queue_full());
+            }
+            let state = if input.is_none() && self.slots.has_room() {
+                JobState::Running
+            } else {
+                JobState::Queued
+            };
+            if store
+                .create_job(NewJob {
+                    id: &claim.job,
+                    model: &claim.model,
+                    state,
+                    input: input.as_ref(),
+                    idempotency: idempotency.as_ref(),
+                })
+                .await?
+            {
+                break;
+            }
+        }
+        tracing::info!(
+            request_id,
+            job = claim.job,
+            model = claim.model,
+            rows = request.plan.rows.len(),
+            "training accepted"
+        );
+        if input.is_some() {
+            let job = self.get(&claim.job).await;
+            self.queued.notify_one();
+            return Ok(Submitted::Queued(job?.into()));
+        }
+        let (this, active) = (self.clone(), self.activate(claim, true));
+        let _while_the_client_waits = active.stop_on_drop(Stop::ClientLeft);
+        let training = self.tasks.spawn(async move {
+            let _ticket = ticket;
+            this.supervise(&active, async {
+                this.train(&active, active.unless_stopped(this.slots.take()).await?, request).await
+            })
+            .await
+        });
+        training
+            .await
+            .unwrap_or_else(|_| Err(Error::panicked()))
+            .map(|model| Submitted::Trained(model.into()))
+    }
+
+    /// The answer of an earlier request with the same key, if there is one to give again.
+    async fn replay(
+        &self,
+        idempotency: Option<&Idempotency>,
+        waits: bool,
+    ) -> Result<Option<Submitted>> {
+        let (Some(idempotency), store) = (idempotency, &self.registry.store) else {
+            return Ok(None);
+        };
+        while let Some((job, fingerprint)) = store.job_with_key(&idempotency.key).await? {
+            match job.state {
+                _ if fingerprint != idempotency.fingerprint => {
+                    return Err(Error::unusable(
+                        "idempotency_mismatch",
+                        "this Idempotency-Key was used for a different request; use a new key",
+                    )
+                    .field("Idempotency-Key"));
+                }
+                // It published nothing, so running again is what a retry is for.
+                JobState::Failed | JobState::Cancelled if waits || job.waited => {
+                    store.release_key(&job.id).await?
+                }
+                _ if !waits => return Ok(Some(Submitted::Queued(self.freshen(job).into()))),
+                JobState::Succeeded => {
+                    let model = store
+                        .describe(&job.model, job.version)
+                        .await?
+                        .ok_or_else(|| not_found(&job.model, job.version))?;
+                    return Ok(Some(Submitted::Trained(model.into())));
+                }
+                _ => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+        Ok(None)
+    }
+}

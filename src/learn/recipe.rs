@@ -1,0 +1,272 @@
+//! The options of a training, checked into types that cannot be invalid.
+
+use serde_json::Value;
+
+use super::grid::Gamma;
+use crate::error::{Error, Result, quoted};
+use crate::input::options::{Shape, Spec, finite, one_of, positive, spec, variant, whole};
+use crate::input::{Expected, Indexing, Options};
+use crate::model::{KernelName, MachineType, Metric, Scale};
+
+const SCALES: &[&str] = &["auto", "none", "standard", "minmax"];
+const MOST_FOLDS: u64 = 10_000;
+
+pub const TRAINING: &[Spec] = &[
+    spec(
+        "type",
+        Shape::Choice(MachineType::NAMES),
+        "By default `c_svc` for labels and `epsilon_svr` for fractions.",
+    ),
+    spec(
+        "kernel",
+        Shape::Various,
+        "`rbf` (the default), `linear`, `poly`, `sigmoid` or `precomputed`; a list searches.",
+    ),
+    spec(
+        "c",
+        Shape::Various,
+        "The cost of a violation: 1 by default, `inf` for the hard margin; a list searches.",
+    ),
+    spec("gamma", Shape::Various, "`scale` (the default), `auto` or a number; a list searches."),
+    spec("sigma", Shape::Various, "In place of `gamma`: γ = 1/(2σ²)."),
+    spec("degree", Shape::Various, "The polynomial's degree: 3 by default; a list searches."),
+    spec("coef0", Shape::Number, "The constant in `poly` and `sigmoid`: 0 by default."),
+    spec("nu", Shape::Various, "In (0, 1]: 0.5 by default; a list searches."),
+    spec(
+        "epsilon",
+        Shape::Various,
+        "The half-width of ε-SVR's tube: 0.1 by default; a list searches.",
+    ),
+    spec("tol", Shape::Number, "The largest KKT violation to leave: 0.001 by default."),
+    spec(
+        "scale",
+        Shape::Choice(SCALES),
+        "How number columns are scaled. `auto` standardises them unless they are fit as they are.",
+    ),
+    spec(
+        "scale_target",
+        Shape::Flag,
+        "Whether regression standardises its target: true unless `scale=none` is given.",
+    ),
+    spec(
+        "class_weight",
+        Shape::Various,
+        "`balanced`, or a map from label to weight; in a query, `a:1,b:5`.",
+    ),
+    spec("sample_weight", Shape::Various, "A weight for each row, or the column that holds them."),
+    spec("probability", Shape::Flag, "Whether a classifier also gives probabilities."),
+    spec("cv", Shape::Whole, "Folds to validate with: 5 by default in a search."),
+    spec(
+        "search",
+        Shape::Choice(&["auto"]),
+        "Searches, coarse to fine, over whichever of `c`, `nu` and `gamma` are not given.",
+    ),
+    spec("metric", Shape::Choice(Metric::NAMES), "What a search optimises."),
+    spec("seed", Shape::Whole, "Seeds the folds: 0 by default."),
+    spec(
+        "target",
+        Shape::Various,
+        "The column to predict: its name, its number from 1, `first` or `last`.",
+    ),
+    spec("features", Shape::Various, "The only columns to use."),
+    spec("ignore", Shape::Various, "Columns to leave out."),
+    spec("categorical", Shape::Various, "Columns to read as categories."),
+    spec(
+        "time_limit",
+        Shape::Number,
+        "Seconds that the training may take, up to the server's setting.",
+    ),
+];
+
+pub struct Recipe {
+    pub machine_type: Option<MachineType>,
+    pub kernels: Vec<KernelName>,
+    pub c: Option<Vec<f64>>,
+    pub gamma: Option<Vec<Gamma>>,
+    pub degree: Option<Vec<u32>>,
+    pub coef0: Option<f64>,
+    pub nu: Option<Vec<f64>>,
+    pub epsilon: Option<Vec<f64>>,
+    pub tol: f64,
+    /// `None` is `auto`.
+    pub scale: Option<Scale>,
+    pub scale_target: Option<bool>,
+    pub class_weight: Option<ClassWeight>,
+    pub sample_weight: Option<SampleWeight>,
+    pub probability: bool,
+    pub cv: Option<usize>,
+    pub auto_search: bool,
+    pub metric: Option<Metric>,
+    pub seed: u64,
+    pub target: Option<String>,
+    pub features: Option<Vec<String>>,
+    pub ignore: Vec<String>,
+    pub categorical: Vec<String>,
+    pub time_limit: Option<f64>,
+    pub given: Options,
+}
+
+pub enum ClassWeight {
+    Balanced,
+    ByLabel(Vec<(String, f64)>),
+}
+
+pub enum SampleWeight {
+    Column(String),
+    List(Vec<f64>),
+}
+
+impl Recipe {
+    pub fn new(options: &Options) -> Result<Self> {
+        const POSITIVE: &str = "a number above 0";
+        let cost = |text: &str| {
+            text.parse().ok().filter(|&c: &f64| c >= 1e-100 && (c <= 1e100 || c.is_infinite()))
+        };
+        let kernels = options
+            .many("kernel", one_of(KernelName::NAMES), variant)?
+            .unwrap_or(vec![KernelName::Rbf]);
+        if kernels.len() > 1 && kernels.contains(&KernelName::Precomputed) {
+            return Err(Error::option("kernel", "cannot list `precomputed` beside others"));
+        }
+        Ok(Self {
+            machine_type: options.choice("type", MachineType::NAMES)?,
+            kernels,
+            c: options.many("c", "a number above 0, or `inf`", cost)?,
+            gamma: gamma(options)?,
+            degree: options.many("degree", "a whole number from 1 to 100", |text| {
+                whole(text).filter(|degree| (1..=100).contains(degree)).map(|degree| degree as u32)
+            })?,
+            coef0: options.one("coef0", "a number", finite)?,
+            nu: options.many("nu", "a number above 0 and at most 1", |text| {
+                finite(text).filter(|nu| (1e-100..=1.0).contains(nu))
+            })?,
+            epsilon: options.many("epsilon", "a number that is not negative", |text| {
+                finite(text).filter(|&epsilon| epsilon >= 0.0)
+            })?,
+            tol: options.one("tol", POSITIVE, positive)?.unwrap_or(1e-3),
+            scale: options
+                .one("scale", one_of(SCALES), |text| {
+                    if text == "auto" { Some(None) } else { variant(text).map(Some) }
+                })?
+                .flatten(),
+            scale_target: options.flag("scale_target")?,
+            class_weight: class_weight(options)?,
+            sample_weight: sample_weight(options)?,
+            probability: options.flag("probability")?.unwrap_or(false),
+            cv: options.whole("cv", 2, MOST_FOLDS)?.map(|folds| folds as usize),
+            auto_search: options
+                .one("search", "`auto`", |text| (text == "auto").then_some(()))?
+                .is_some(),
+            metric: options.choice("metric", Metric::NAMES)?,
+            seed: options.whole("seed", 0, u64::MAX)?.unwrap_or(0),
+            target: options.text("target")?,
+            features: options.items("features")?,
+            ignore: options.items("ignore")?.unwrap_or_default(),
+            categorical: options.items("categorical")?.unwrap_or_default(),
+            time_limit: options.one("time_limit", POSITIVE, positive)?,
+            given: options.clone(),
+        })
+    }
+
+    pub fn is_precomputed(&self) -> bool {
+        self.kernels == [KernelName::Precomputed]
+    }
+
+    /// What readers should expect of the training data.
+    pub fn expected(&self) -> Expected {
+        let is_name = |target: &&String| {
+            whole(target).is_none() && !["first", "last"].contains(&target.as_str())
+        };
+        Expected {
+            is_training: true,
+            names: self.target.iter().filter(is_name).cloned().collect(),
+            verbatim: self.target.iter().cloned().collect(),
+            indexing: if self.is_precomputed() { Indexing::AfterSerial } else { Indexing::Detect },
+            ..Expected::default()
+        }
+    }
+}
+
+fn gamma(options: &Options) -> Result<Option<Vec<Gamma>>> {
+    let usable = |gamma: f64| (1e-200..=1e200).contains(&gamma).then_some(Gamma::Value(gamma));
+    let by_gamma =
+        options.many("gamma", "`scale`, `auto` or a number above 0", |text| match text {
+            "scale" => Some(Gamma::TimesScale(1.0)),
+            "auto" => Some(Gamma::Auto),
+            number => usable(positive(number)?),
+        })?;
+    let by_sigma =
+        options.many("sigma", "a number above 0", |text| usable(0.5 / positive(text)?.powi(2)))?;
+    if by_gamma.is_some() && by_sigma.is_some() {
+        return Err(Error::option("sigma", "and `gamma` say the same thing; give one of them"));
+    }
+    Ok(by_gamma.or(by_sigma))
+}
+
+pub fn weight(value: f64) -> Option<f64> {
+    (value == 0.0 || (1e-100..=1e100).contains(&value)).then_some(value)
+}
+
+fn class_weight(options: &Options) -> Result<Option<ClassWeight>> {
+    let malformed = || {
+        Error::option(
+            "class_weight",
+            "must be `balanced`, or a map like {\"a\": 1, \"b\": 5}; in a query, a:1,b:5",
+        )
+    };
+    let entries: Vec<(String, Value)> = match options.get("class_weight") {
+        None => return Ok(None),
+        Some(Value::String(text)) if text == "balanced" => return Ok(Some(ClassWeight::Balanced)),
+        Some(Value::Object(map)) => map.clone().into_iter().collect(),
+        Some(Value::String(text)) if text.starts_with('{') => {
+            serde_json::from_str::<serde_json::Map<_, _>>(text)
+                .map_err(|_| malformed())?
+                .into_iter()
+                .collect()
+        }
+        Some(Value::String(text)) => {
+            let entry = |item: &str| {
+                item.rsplit_once(':').map(|(label, weight)| (label.into(), weight.into()))
+            };
+            text.split(',').map(entry).collect::<Option<_>>().ok_or_else(malformed)?
+        }
+        Some(_) => return Err(malformed()),
+    };
+    let checked = |(label, value): (String, Value)| match value
+        .as_f64()
+        .or_else(|| finite(value.as_str()?.trim()))
+        .and_then(weight)
+    {
+        Some(weight) => Ok((label, weight)),
+        None => Err(Error::option(
+            "class_weight",
+            format!("for {} must be a number that is not negative, not {value}", quoted(&label)),
+        )),
+    };
+    entries
+        .into_iter()
+        .map(checked)
+        .collect::<Result<_>>()
+        .map(|weights| Some(ClassWeight::ByLabel(weights)))
+}
+
+fn sample_weight(options: &Options) -> Result<Option<SampleWeight>> {
+    let Some(mut items) = options.items("sample_weight")? else { return Ok(None) };
+    if items.len() == 1 && !options.get("sample_weight").is_some_and(Value::is_array) {
+        return Ok(items.pop().map(SampleWeight::Column));
+    }
+    let number = |(row, text): (usize, &String)| {
+        finite(text).ok_or_else(|| {
+            Error::option(
+                "sample_weight",
+                format!("for row {} must be a number, not {}", row + 1, quoted(text)),
+            )
+        })
+    };
+    items
+        .iter()
+        .enumerate()
+        .map(number)
+        .collect::<Result<_>>()
+        .map(|weights| Some(SampleWeight::List(weights)))
+}

@@ -1,0 +1,119 @@
+//! Scoring a model on labelled rows.
+
+use svm::Control;
+
+use super::{Label, Metrics, Model, Truth, Warning};
+use crate::error::{Error, Result, listed, quoted};
+use crate::input::{Column, Table, find_name};
+
+impl Model {
+    /// The targets come beside the rows, from the column `target`, or from the one trained with.
+    pub fn evaluate(
+        &self,
+        table: &mut Table,
+        target: Option<&str>,
+        strict: bool,
+        control: &Control,
+    ) -> Result<(Metrics, Vec<Warning>)> {
+        let column = self.take_targets(table, target)?;
+        self.pipeline.schema.conform(table)?;
+        let binding = self.pipeline.schema.bind(table)?;
+        let mut warnings = binding.liberties(strict)?;
+        let _held = control.memory.reserve(table.len() * (32 * self.labels().len() + 64))?;
+        let (values, labels);
+        let (rows, truth) = if self.report.params.machine_type.regresses() {
+            let numbers = table.numbers(&column.name, &column.values)?;
+            let rows: Vec<u32>;
+            (rows, values) = (0..)
+                .zip(numbers.iter().copied())
+                .filter(|(_, value)| !value.is_nan())
+                .unzip::<_, _, _, Vec<f64>>();
+            (rows, Truth::Values(&values))
+        } else {
+            let rows: Vec<u32>;
+            (rows, labels) = self.match_labels(table, &column, &mut warnings)?;
+            (rows, Truth::Classes { classes: self.labels(), labels: &labels })
+        };
+        match table.len() - rows.len() {
+            0 => {}
+            _ if rows.is_empty() => {
+                return Err(Error::unusable("no_rows", "no row has a target").column(&column.name));
+            }
+            skipped => warnings.push(Warning::new(
+                "skipped_rows",
+                format!("{skipped} rows have no target and were skipped"),
+            )),
+        }
+        let answers = self.pipeline.answer(&self.predictor, table, &binding, &rows, control)?;
+        Ok((Metrics::of(truth, &answers), warnings))
+    }
+
+    fn take_targets(&self, table: &mut Table, target: Option<&str>) -> Result<Column> {
+        if let Some(column) = table.take_target(target)?.map(|(column, _)| column) {
+            return Ok(column);
+        }
+        let schema = &self.pipeline.schema;
+        let remembered =
+            schema.target.as_ref().and_then(|target| match schema.named && table.is_named() {
+                true => find_name(
+                    table.columns().iter().map(|column| column.name.as_str()),
+                    &target.name,
+                    true,
+                    table.width(),
+                ),
+                false => (table.width() == schema.source_width() + 1).then_some(target.position),
+            });
+        let trained_with = schema.target.as_ref().map_or(String::new(), |target| {
+            format!(" (the model was trained on {})", quoted(&target.name))
+        });
+        let missing = || {
+            Error::unusable("missing_target", format!("the data has no targets{trained_with}; send `y`, or name their column in `target`")).field("target")
+        };
+        Ok(table.remove(remembered.ok_or_else(missing)?))
+    }
+
+    /// The rows that have a label, and each one's class.
+    fn match_labels(
+        &self,
+        table: &Table,
+        column: &Column,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(Vec<u32>, Vec<u32>)> {
+        let (coded, classes) = (column.values.coded(), self.labels());
+        // So many distinct values are not this model's labels, and searching for each would be slow.
+        let searched = 100 * classes.len() + 1000;
+        let class_of = |(code, cell): (usize, _)| match (code < searched)
+            .then(|| Label::find(classes, cell))
+            .flatten()
+        {
+            None if table.spelling.category_of(cell).is_none() => None,
+            found => Some(found.unwrap_or(classes.len()) as u32),
+        };
+        let places: Vec<Option<u32>> = coded.dictionary.iter().enumerate().map(class_of).collect();
+        let (rows, labels): (Vec<u32>, Vec<u32>) = (0..)
+            .zip(&coded.codes)
+            .filter_map(|(row, &code)| Some((row, places[code as usize]?)))
+            .unzip();
+        let unknown = labels.iter().filter(|&&label| label as usize == classes.len()).count();
+        if unknown > 0 {
+            let strangers = coded
+                .dictionary
+                .iter()
+                .zip(&places)
+                .filter(|&(_, &place)| place == Some(classes.len() as u32));
+            let message = format!(
+                "{unknown} of {} rows have labels that are not the model's: {}; the model's are {}",
+                labels.len(),
+                listed(strangers.map(|(cell, _)| quoted(&cell.to_string()))),
+                listed(classes.iter().map(|class| quoted(&class.to_string())))
+            );
+            let a_class_is_absent = (0..classes.len() as u32).any(|class| !labels.contains(&class));
+            if 2 * unknown > labels.len() || classes.len() == 2 && a_class_is_absent {
+                return Err(Error::unusable("unknown_labels", message).column(&column.name));
+            }
+            warnings
+                .push(Warning::new("unknown_labels", format!("{message}; they count as wrong")));
+        }
+        Ok((rows, labels))
+    }
+}

@@ -1,0 +1,98 @@
+//! A trained model: the [`Pipeline`] from a table to features, the machine, and its [`Report`].
+
+mod binding;
+mod evaluation;
+mod explanation;
+mod label;
+mod metrics;
+mod prediction;
+mod report;
+mod scaler;
+mod schema;
+mod signature;
+mod solution;
+
+use svm::{Predictor, Rows};
+
+pub use binding::Binding;
+pub use explanation::Explanation;
+pub use label::Label;
+pub use metrics::{Metric, Metrics, Truth};
+pub use prediction::Predictions;
+pub use report::{
+    Candidate, KernelName, MachineType, Outcome, Params, Report, Scale, Training, Trial, Warning,
+};
+pub use scaler::Scaler;
+pub use schema::{Field, Role, Schema, TargetColumn};
+pub use signature::Signature;
+pub use solution::Solution;
+
+pub struct Model {
+    pub pipeline: Pipeline,
+    /// It answers in the caller's units, and its `support_rows` count in the training data.
+    pub predictor: Predictor,
+    pub report: Report,
+    pub exhibits: Exhibits,
+}
+
+/// How a table becomes the rows that the kernel sees.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pipeline {
+    pub schema: Schema,
+    pub scaler: Option<Scaler>,
+}
+
+/// What only plots and explanations need.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Exhibits {
+    /// For regression, each support vector's target.
+    pub support_targets: Vec<f64>,
+    /// For regression, the half-width of the tube in the target's units.
+    pub tube: Option<f64>,
+    pub sample: Option<Sample>,
+}
+
+/// Some training rows, as the kernel sees them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sample {
+    pub rows: Rows,
+    /// Each one's number in the training data.
+    pub numbers: Vec<u32>,
+    /// Each one's class or target; empty for one-class.
+    pub targets: Vec<f64>,
+}
+
+impl Model {
+    /// The memory that it takes when loaded, at most.
+    pub fn bytes(&self) -> usize {
+        let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
+        self.predictor.svm().bytes() + self.pipeline.schema.width * 64 + sample + 4096
+    }
+
+    /// What [`svm::Answers::classes`] refers to.
+    pub fn labels(&self) -> &[Label] {
+        match self.report.params.machine_type {
+            MachineType::OneClass => &[Label::Number(-1.0), Label::Number(1.0)],
+            _ => self.report.classes.as_deref().unwrap_or_default(),
+        }
+    }
+
+    /// Whether it has predictions, decision values and probabilities.
+    pub fn outputs(&self) -> [bool; 3] {
+        [
+            true,
+            !self.report.params.machine_type.regresses(),
+            self.predictor.svm().has_probabilities(),
+        ]
+    }
+
+    /// The classes of each machine, negative first.
+    fn machine_classes(&self) -> Vec<(Option<Label>, Option<Label>)> {
+        match &self.report.classes {
+            Some(classes) => svm::class_pairs(classes.len())
+                .map(|(a, b)| (Some(classes[a].clone()), Some(classes[b].clone())))
+                .collect(),
+            None => vec![(None, None)],
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! What a model says about itself and its training. Stored models hold these as JSON, so a field
+//! may be added with a default but never renamed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use svm::Kernel;
+use utoipa::ToSchema;
+
+use super::{Label, Metrics};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Report {
+    pub params: Params,
+    /// In sorted order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classes: Option<Vec<Label>>,
+    /// After one-hot encoding.
+    pub n_features: usize,
+    /// For a table, every column but the target. Rows sent as arrays follow the used ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Vec<ColumnReport>>,
+    pub training: Training,
+    /// The metrics of out-of-fold predictions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation: Option<Metrics>,
+    /// Every candidate of a search.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<Vec<Trial>>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Resolved options. Sent again with the same data, they give the same model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Params {
+    #[serde(rename = "type")]
+    pub machine_type: MachineType,
+    #[serde(flatten)]
+    pub candidate: Candidate,
+    pub scale: Scale,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale_target: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tol: Option<f64>,
+    /// The options that were given and need no resolving.
+    #[serde(flatten)]
+    #[schema(ignore)]
+    pub others: Map<String, Value>,
+}
+
+/// The parameters that a search can vary. Those that do not apply are absent.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Candidate {
+    pub kernel: KernelName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub c: Option<Cost>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gamma: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub degree: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coef0: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nu: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub epsilon: Option<f64>,
+}
+
+impl Candidate {
+    pub fn of_kernel(kernel: Kernel) -> Self {
+        let (kernel, gamma, coef0, degree) = match kernel {
+            Kernel::Linear => (KernelName::Linear, None, None, None),
+            Kernel::Precomputed => (KernelName::Precomputed, None, None, None),
+            Kernel::Rbf { gamma } => (KernelName::Rbf, Some(gamma), None, None),
+            Kernel::Sigmoid { gamma, coef0 } => {
+                (KernelName::Sigmoid, Some(gamma), Some(coef0), None)
+            }
+            Kernel::Poly { gamma, coef0, degree } => {
+                (KernelName::Poly, Some(gamma), Some(coef0), Some(degree))
+            }
+        };
+        Self { kernel, gamma, coef0, degree, c: None, nu: None, epsilon: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MachineType {
+    CSvc,
+    NuSvc,
+    EpsilonSvr,
+    NuSvr,
+    OneClass,
+}
+
+impl MachineType {
+    pub const NAMES: &[&str] = &["c_svc", "nu_svc", "epsilon_svr", "nu_svr", "one_class"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    pub fn classifies(self) -> bool {
+        matches!(self, Self::CSvc | Self::NuSvc)
+    }
+
+    pub fn regresses(self) -> bool {
+        matches!(self, Self::EpsilonSvr | Self::NuSvr)
+    }
+
+    pub fn has_c(self) -> bool {
+        self == Self::CSvc || self.regresses()
+    }
+
+    pub fn has_nu(self) -> bool {
+        matches!(self, Self::NuSvc | Self::NuSvr | Self::OneClass)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum KernelName {
+    Rbf,
+    Linear,
+    Poly,
+    Sigmoid,
+    Precomputed,
+}
+
+impl KernelName {
+    pub const NAMES: &[&str] = &["rbf", "linear", "poly", "sigmoid", "precomputed"];
+
+    pub fn has_gamma(self) -> bool {
+        matches!(self, Self::Rbf | Self::Poly | Self::Sigmoid)
+    }
+
+    pub fn with(self, gamma: f64, coef0: f64, degree: u32) -> Kernel {
+        match self {
+            Self::Rbf => Kernel::Rbf { gamma },
+            Self::Linear => Kernel::Linear,
+            Self::Poly => Kernel::Poly { gamma, coef0, degree },
+            Self::Sigmoid => Kernel::Sigmoid { gamma, coef0 },
+            Self::Precomputed => Kernel::Precomputed,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scale {
+    None,
+    Standard,
+    Minmax,
+}
+
+/// A number, or `"inf"` for the hard margin.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum Cost {
+    Finite(f64),
+    #[schema(value_type = String)]
+    Infinite(Inf),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inf {
+    Inf,
+}
+
+impl From<f64> for Cost {
+    fn from(c: f64) -> Self {
+        if c.is_finite() { Self::Finite(c) } else { Self::Infinite(Inf::Inf) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ColumnReport {
+    pub name: String,
+    /// `number`, `category`, `identifier`, `row_number`, `text`, `date`, `empty`, `weight` or `ignored`.
+    pub kind: String,
+    pub used: bool,
+    /// Why it was left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What a missing number is filled with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub median: Option<f64>,
+    /// In the order of their one-hot features; `null` is the missing category.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub categories: Option<Vec<Option<String>>>,
+}
+
+/// A model imported from a LIBSVM file has only `support_vectors`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Training {
+    pub rows: Option<usize>,
+    /// Rows that had no target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped_rows: Option<usize>,
+    pub support_vectors: usize,
+    pub iterations: Option<u64>,
+    /// The dual objective in its maximised form, summed over machines.
+    pub objective: Option<f64>,
+    /// The largest KKT violation left.
+    pub gap: Option<f64>,
+    pub seconds: Option<f64>,
+}
+
+/// One candidate of a search.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Trial {
+    pub params: Candidate,
+    /// The `metric` over the folds that it ran.
+    pub score: Option<f64>,
+    pub folds: usize,
+    pub status: Outcome,
+    /// Why it was given up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Best,
+    Scored,
+    Hopeless,
+    TooSlow,
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}

@@ -1,0 +1,226 @@
+//! The native format: a safetensors file whose metadata key `widelane` holds a JSON [`Header`],
+//! and whose last four bytes are the CRC-32 of all the others.
+//!
+//! Files of every earlier format number must keep opening. A change that old code would misread
+//! takes the next number.
+
+use safetensors::SafeTensors;
+use serde::{Deserialize, Serialize};
+use svm::{Kernel, Machine, Predictor, Sigmoid, Svm, Task};
+
+use super::tensors::{Reader, Writer};
+use crate::error::{Error, Result};
+use crate::input::Bounds;
+use crate::model::{
+    Exhibits, Field, MachineType, Model, Pipeline, Report, Role, Sample, Scaler, Schema,
+};
+
+const FORMAT: u32 = 1;
+const KEY: &str = "widelane";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    kernel: Kernel,
+    task: Task,
+    tube: Option<f64>,
+    schema: Schema,
+    report: Report,
+}
+
+pub fn write(model: &Model) -> Result<Vec<u8>> {
+    let (svm, exhibits) = (model.predictor.svm(), &model.exhibits);
+    let terms = || svm.machines.iter().flat_map(|machine| &machine.terms);
+    let mut file = Writer::default();
+    file.rows("support_vectors", &svm.support_vectors);
+    file.borrow("support_rows", &svm.support_rows);
+    file.borrow("support_targets", &exhibits.support_targets);
+    file.collect("machines.terms", svm.machines.iter().map(|machine| machine.terms.len() as u64));
+    file.collect("machines.biases", svm.machines.iter().map(|machine| machine.bias));
+    file.collect(
+        "machines.sigmoids",
+        svm.machines
+            .iter()
+            .filter_map(|machine| machine.sigmoid)
+            .flat_map(|sigmoid| [sigmoid.slope, sigmoid.intercept]),
+    );
+    file.collect("terms.places", terms().map(|&(place, _)| place));
+    file.collect("terms.coefficients", terms().map(|&(_, coefficient)| coefficient));
+    if let Some(scaler) = &model.pipeline.scaler {
+        file.borrow("scaler.offsets", &scaler.offsets);
+        file.borrow("scaler.factors", &scaler.factors);
+    }
+    if let Some(sample) = &exhibits.sample {
+        file.rows("sample", &sample.rows);
+        file.borrow("sample.numbers", &sample.numbers);
+        file.borrow("sample.targets", &sample.targets);
+    }
+    // safetensors orders tensors by falling element size, so the only one of bytes comes last.
+    file.borrow("checksum", &[0u8; 4]);
+
+    let (schema, report) = (model.pipeline.schema.clone(), model.report.clone());
+    let header = Header {
+        format: FORMAT,
+        kernel: svm.kernel,
+        task: svm.task.clone(),
+        tube: exhibits.tube,
+        schema,
+        report,
+    };
+    let written = file.finish(KEY, serde_json::json!(header).to_string());
+    let mut bytes = written.map_err(|error| {
+        Error::unusable("too_large", format!("the model cannot be written: {error}"))
+    })?;
+    let end = bytes.len() - 4;
+    let checksum = crc32fast::hash(&bytes[..end]);
+    bytes[end..].copy_from_slice(&checksum.to_le_bytes());
+    Ok(bytes)
+}
+
+pub fn read(bytes: &[u8], bounds: Bounds<'_>) -> Result<Model> {
+    let invalid = |cause: String| {
+        Error::unusable("invalid_model_file", format!("the model file cannot be used: {cause}"))
+    };
+    let _held = bounds.memory.reserve(3 * bytes.len())?;
+    let (header, file) = open(bytes).map_err(invalid)?;
+    let (svm, pipeline, exhibits) = parts(&header, &file).map_err(invalid)?;
+    check(&svm, &pipeline, &exhibits, &header.report).map_err(|cause| invalid(cause.into()))?;
+    let _packing = bounds.memory.reserve(svm.bytes())?;
+    Ok(Model { pipeline, predictor: Predictor::new(svm), report: header.report, exhibits })
+}
+
+fn open(bytes: &[u8]) -> Result<(Header, Reader<'_>), String> {
+    #[derive(Deserialize)]
+    struct Numbered {
+        format: u32,
+    }
+    let damaged = |error| format!("it is cut short, or not a native model file ({error})");
+    let (_, contents) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+    let json = contents
+        .metadata()
+        .as_ref()
+        .and_then(|metadata| metadata.get(KEY))
+        .ok_or("it has no `widelane` metadata")?;
+    if bytes
+        .split_last_chunk()
+        .is_none_or(|(covered, &checksum)| crc32fast::hash(covered) != u32::from_le_bytes(checksum))
+    {
+        return Err("its `checksum` does not match, so it was damaged".into());
+    }
+    let unreadable = |error: serde_json::Error| format!("its metadata is not valid: {error}");
+    match serde_json::from_str::<Numbered>(json).map_err(unreadable)?.format {
+        FORMAT => Ok((
+            serde_json::from_str(json).map_err(unreadable)?,
+            Reader(SafeTensors::deserialize(bytes).map_err(damaged)?),
+        )),
+        other => Err(format!(
+            "its `format` is {other} and this widelane reads {FORMAT}; upgrade to open it"
+        )),
+    }
+}
+
+fn parts(header: &Header, file: &Reader<'_>) -> Result<(Svm, Pipeline, Exhibits), String> {
+    let (counts, biases, sigmoids) = (
+        file.sizes("machines.terms")?,
+        file.get::<f64>("machines.biases")?,
+        file.get::<f64>("machines.sigmoids")?,
+    );
+    let (places, coefficients) =
+        (file.get::<u32>("terms.places")?, file.get::<f64>("terms.coefficients")?);
+    let total = counts.iter().copied().fold(0, usize::saturating_add);
+    if biases.len() != counts.len()
+        || ![0, 2 * counts.len()].contains(&sigmoids.len())
+        || (places.len(), coefficients.len()) != (total, total)
+    {
+        return Err("the `machines` and `terms` tensors do not fit each other".into());
+    }
+    let mut terms = places.into_iter().zip(coefficients);
+    let mut sigmoids =
+        sigmoids.chunks(2).map(|pair| Sigmoid { slope: pair[0], intercept: pair[1] });
+    let machine = |(count, bias)| Machine {
+        terms: terms.by_ref().take(count).collect(),
+        bias,
+        sigmoid: sigmoids.next(),
+    };
+    let svm = Svm {
+        kernel: header.kernel,
+        task: header.task.clone(),
+        support_vectors: file.rows("support_vectors")?,
+        support_rows: file.get("support_rows")?,
+        machines: counts.into_iter().zip(biases).map(machine).collect(),
+    };
+    let scaler =
+        || Ok::<_, String>(Scaler::new(file.get("scaler.offsets")?, file.get("scaler.factors")?));
+    let sample = || {
+        Ok::<_, String>(Sample {
+            rows: file.rows("sample")?,
+            numbers: file.get("sample.numbers")?,
+            targets: file.get("sample.targets")?,
+        })
+    };
+    let pipeline = Pipeline {
+        schema: header.schema.clone(),
+        scaler: file.has("scaler.offsets").then(scaler).transpose()?,
+    };
+    let sample = file.has("sample.shape").then(sample).transpose()?;
+    Ok((
+        svm,
+        pipeline,
+        Exhibits { support_targets: file.get("support_targets")?, tube: header.tube, sample },
+    ))
+}
+
+/// A checksum only shows that a file is as its writer left it, and anyone can write one.
+fn check(
+    svm: &Svm,
+    Pipeline { schema, scaler }: &Pipeline,
+    exhibits: &Exhibits,
+    report: &Report,
+) -> Result<(), &'static str> {
+    let width = schema.width;
+    let features_fit = match svm.kernel {
+        Kernel::Precomputed => {
+            svm.support_vectors.width() == 0
+                && svm.support_rows.len() == svm.support_vectors.len()
+                && svm.support_rows.iter().all(|&row| (row as usize) < width)
+        }
+        _ => svm.support_vectors.width() == width,
+    };
+    let categories_fit = |field: &Field| !matches!(&field.role, Role::Category { categories } if !categories.is_sorted());
+    let columns_fit = schema.fields.is_empty()
+        || schema.fields.iter().map(Field::width).sum::<usize>() == width
+            && schema.fields.iter().all(categories_fit);
+    let task_fits = match (&svm.task, report.params.machine_type) {
+        (Task::Classification { .. }, machine_type) => {
+            machine_type.classifies()
+                && report.classes.as_ref().map(Vec::len) == Some(svm.classes())
+        }
+        (Task::Regression, machine_type) => machine_type.regresses() && report.classes.is_none(),
+        (Task::OneClass, machine_type) => {
+            machine_type == MachineType::OneClass && report.classes.is_none()
+        }
+    };
+    let sample_fits = |sample: &Sample| {
+        sample.rows.width() == width
+            && sample.numbers.len() == sample.rows.len()
+            && sample.rows.find_not_finite().is_none()
+    };
+    if width == 0
+        || !features_fit
+        || !columns_fit
+        || schema.target.as_ref().is_some_and(|target| target.position > schema.source_width())
+    {
+        Err("its `schema` does not fit its support vectors")
+    } else if scaler
+        .as_ref()
+        .is_some_and(|scaler| (scaler.offsets.len(), scaler.factors.len()) != (width, width))
+    {
+        Err("its `scaler` does not fit its features")
+    } else if !task_fits {
+        Err("its `report` does not fit its `task`")
+    } else if !exhibits.sample.as_ref().is_none_or(sample_fits) {
+        Err("its `sample` does not fit its features")
+    } else {
+        svm.check()
+    }
+}

@@ -1,0 +1,210 @@
+//! Export to ONNX's machine-learning operators. The one input, `X`, is `f32` rows of the used
+//! columns in the caller's units, with NaN for a missing number.
+
+use prost::Message;
+use svm::{Budget, Kernel, Task};
+
+use super::onnx_check::agrees_in_f32;
+use super::onnx_proto::{
+    Attribute, FLOAT, Graph, INT64, ModelProto, Node, OperatorSet, STRING, ValueInfo,
+};
+use super::pairwise::Pairwise;
+use super::{cannot_export, refuse_categories};
+use crate::error::Result;
+use crate::model::{Candidate, Label, Model, Role};
+
+const FORMAT: &str = "ONNX";
+const ML: &str = "ai.onnx.ml";
+/// Protocol buffers stop at 2 GB.
+const MOST_VALUES: usize = 400_000_000;
+
+/// A graph in which each node reads the last output of the one before.
+struct Chain {
+    graph: Graph,
+    last: String,
+}
+
+impl Chain {
+    fn add(&mut self, domain: &str, operator: &str, outputs: &[&str], attribute: Vec<Attribute>) {
+        let output: Vec<String> = outputs.iter().map(|&name| name.into()).collect();
+        let input = vec![std::mem::replace(&mut self.last, output[output.len() - 1].clone())];
+        self.graph.node.push(Node {
+            input,
+            output,
+            op_type: operator.into(),
+            attribute,
+            domain: domain.into(),
+        });
+    }
+}
+
+pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
+    refuse_categories(model, FORMAT)?;
+    let svm = model.predictor.svm();
+    let (count, width) = (svm.support_vectors.len(), svm.support_vectors.width());
+    if svm.kernel == Kernel::Precomputed || count == 0 {
+        return Err(cannot_export(
+            FORMAT,
+            "it has no operator for a model without support vectors of its own",
+        ));
+    }
+    if count * width > MOST_VALUES {
+        return Err(cannot_export(
+            FORMAT,
+            format!(
+                "it stores support vectors densely, and {count} × {width} values pass its 2 GB"
+            ),
+        ));
+    }
+    let _held = memory.reserve(count * (width + svm.classes()) * 16)?;
+    if !agrees_in_f32(model)? {
+        return Err(cannot_export(
+            FORMAT,
+            "its operators compute in 32 bits, which changes this model's decision values; try a smaller `c`, or features nearer to 0",
+        ));
+    }
+    let mut chain = Chain {
+        graph: Graph {
+            name: "widelane".into(),
+            input: vec![ValueInfo::rows("X", FLOAT, Some(width))],
+            ..Graph::default()
+        },
+        last: "X".into(),
+    };
+    add_pipeline(&mut chain, model);
+
+    let (pairwise, kernel) = (Pairwise::of(svm), Candidate::of_kernel(svm.kernel));
+    let (places, per_vector) = (pairwise.places(count), pairwise.coefficients_per_vector());
+    let mut attributes = vec![
+        Attribute::string(
+            "kernel_type",
+            ["RBF", "LINEAR", "POLY", "SIGMOID"][kernel.kernel as usize],
+        ),
+        Attribute::floats(
+            "kernel_params",
+            [kernel.gamma, kernel.coef0, kernel.degree.map(f64::from)]
+                .map(|value| value.unwrap_or(0.0)),
+        ),
+        Attribute::floats(
+            "support_vectors",
+            places
+                .iter()
+                .flat_map(|&place| svm.support_vectors.row(place as usize).to_dense(width)),
+        ),
+        Attribute::floats(
+            "coefficients",
+            (0..per_vector).flat_map(|column| {
+                pairwise.coefficients[column..].iter().step_by(per_vector).copied()
+            }),
+        ),
+        Attribute::floats("rho", pairwise.rho.iter().map(|rho| -rho)),
+    ];
+    if pairwise.classes.is_empty() {
+        attributes.extend([
+            Attribute::int("n_supports", count as i64),
+            Attribute::int("one_class", (svm.task == Task::OneClass).into()),
+        ]);
+        chain.add(ML, "SVMRegressor", &["prediction"], attributes);
+        chain.graph.output.push(ValueInfo::rows("prediction", FLOAT, Some(1)));
+    } else {
+        add_classifier(&mut chain, model, &pairwise, attributes)?;
+    }
+    let opset_import = [("", 13), (ML, 2)]
+        .map(|(domain, version)| OperatorSet { domain: domain.into(), version })
+        .into();
+    Ok(ModelProto {
+        ir_version: 7,
+        producer_name: "widelane".into(),
+        graph: Some(chain.graph),
+        opset_import,
+    }
+    .encode_to_vec())
+}
+
+fn add_pipeline(chain: &mut Chain, model: &Model) {
+    let schema = &model.pipeline.schema;
+    let medians = || {
+        schema.used().filter_map(|field| {
+            if let Role::Number { median } = field.role { Some(median) } else { None }
+        })
+    };
+    if !schema.fields.is_empty() {
+        for (step, marker) in schema.spelling.numeric_markers().chain([f64::NAN]).enumerate() {
+            let attributes = vec![
+                Attribute::floats("imputed_value_floats", medians()),
+                Attribute::float("replaced_value_float", marker),
+            ];
+            chain.add(ML, "Imputer", &[&format!("filled_{step}")], attributes);
+        }
+    }
+    if let Some(scaler) = &model.pipeline.scaler {
+        chain.add(
+            ML,
+            "Scaler",
+            &["scaled"],
+            vec![
+                Attribute::floats("offset", scaler.offsets.clone()),
+                Attribute::floats("scale", scaler.factors.clone()),
+            ],
+        );
+    }
+}
+
+fn add_classifier(
+    chain: &mut Chain,
+    model: &Model,
+    pairwise: &Pairwise,
+    mut attributes: Vec<Attribute>,
+) -> Result<()> {
+    let labels = || pairwise.classes.iter().map(|&class| &model.labels()[class]);
+    let whole = |label: &Label| {
+        if let Label::Bool(value) = label { Some(i64::from(*value)) } else { label.whole() }
+    };
+    let wholes: Option<Vec<i64>> = labels().map(whole).collect();
+    if wholes.is_none() && matches!(model.labels()[0], Label::Number(_)) {
+        return Err(cannot_export(
+            FORMAT,
+            "its labels are whole numbers or strings, and these are fractions",
+        ));
+    }
+    let listed = |[for_wholes, for_strings]: [&str; 2]| match &wholes {
+        Some(wholes) => Attribute::ints(for_wholes, wholes.clone()),
+        None => Attribute::strings(for_strings, labels().map(Label::to_string).collect()),
+    };
+    let count = pairwise.classes.len();
+    attributes.push(listed(["classlabels_ints", "classlabels_strings"]));
+    attributes.push(Attribute::ints(
+        "vectors_per_class",
+        pairwise.class_sizes.iter().map(|&size| size as i64).collect(),
+    ));
+    chain.graph.output.push(ValueInfo::rows(
+        "label",
+        if wholes.is_some() { INT64 } else { STRING },
+        None,
+    ));
+    if pairwise.sigmoids.is_empty() {
+        chain.add(ML, "SVMClassifier", &["label", "scores"], attributes);
+        return Ok(());
+    }
+    attributes.push(Attribute::floats("prob_a", pairwise.sigmoids.iter().map(|&(a, _)| a)));
+    attributes.push(Attribute::floats("prob_b", pairwise.sigmoids.iter().map(|&(_, b)| b)));
+    // The operator's own label goes by votes, where the service's is the likeliest class.
+    chain.add(ML, "SVMClassifier", &["voted", "probabilities"], attributes);
+    chain.add(
+        "",
+        "ArgMax",
+        &["likeliest"],
+        vec![Attribute::int("axis", 1), Attribute::int("keepdims", 0)],
+    );
+    chain.add(
+        ML,
+        "LabelEncoder",
+        &["label"],
+        vec![
+            Attribute::ints("keys_int64s", (0..count as i64).collect()),
+            listed(["values_int64s", "values_strings"]),
+        ],
+    );
+    chain.graph.output.push(ValueInfo::rows("probabilities", FLOAT, Some(count)));
+    Ok(())
+}

@@ -1,0 +1,245 @@
+//! Models and their versions.
+
+use serde::Serialize;
+use sqlx::any::AnyRow;
+use sqlx::{Any, Row, Transaction};
+use utoipa::ToSchema;
+
+use super::{Blob, Claim, Store, from_json, in_time, number, timestamp, to_json};
+use crate::error::{Error, Kind, Result};
+use crate::learn::Progress;
+use crate::model::{Report, Signature};
+
+/// One version of a model.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Model)]
+pub struct Description {
+    pub id: String,
+    pub version: u32,
+    /// Whether this is the version that answers when none is named.
+    pub live: bool,
+    #[schema(format = DateTime)]
+    pub created_at: String,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// The state of an id. A higher revision is a later state.
+#[derive(Debug, Clone)]
+pub struct Head {
+    pub id: String,
+    pub live: Option<u32>,
+    pub revision: i64,
+}
+
+pub struct NewVersion<'a> {
+    pub id: &'a str,
+    pub file: &'a [u8],
+    pub report: &'a Report,
+    pub signature: &'a Signature,
+    pub promote: bool,
+    /// The job that succeeds with it. If the claim no longer holds, nothing is published.
+    pub claim: Option<(&'a Claim, &'a Progress)>,
+}
+
+impl Head {
+    fn of(row: &AnyRow) -> Result<Self> {
+        Ok(Self {
+            id: row.try_get("id")?,
+            live: number(row, "live_version")?,
+            revision: row.try_get("revision")?,
+        })
+    }
+}
+
+impl Description {
+    fn of(row: &AnyRow) -> Result<Self> {
+        let version = number(row, "version")?;
+        Ok(Self {
+            id: row.try_get("id")?,
+            version: version.unwrap_or(0),
+            live: version == number(row, "live_version")?,
+            created_at: timestamp(row, "created_at")?.unwrap_or_default(),
+            report: from_json(row, "report")?,
+        })
+    }
+
+    /// One damaged record must not hide the others.
+    fn of_all(rows: &[AnyRow]) -> Vec<Self> {
+        rows.iter()
+            .filter_map(|row| {
+                Self::of(row)
+                    .inspect_err(|error| tracing::error!(%error, "a model is left out of a list"))
+                    .ok()
+            })
+            .collect()
+    }
+}
+
+macro_rules! descriptions {
+    ($rest:literal) => {
+        concat!("SELECT m.id, m.live_version, v.version, v.created_at, v.report FROM models m JOIN versions v ON v.model_id = m.id ", $rest)
+    };
+}
+
+impl Store {
+    /// Starts a change to the models. Changes commit in the order of their revisions.
+    async fn begin_revision(&self) -> Result<(Transaction<'static, Any>, i64)> {
+        let mut transaction = self.begin().await?;
+        let revision = self
+            .sql("UPDATE revision SET value = value + 1 RETURNING value")
+            .fetch_one(&mut *transaction)
+            .await?
+            .try_get(0)?;
+        Ok((transaction, revision))
+    }
+
+    pub async fn publish(&self, new: NewVersion<'_>) -> Result<(Head, Description)> {
+        let blob = self.start_blob(new.file).await?;
+        let published = in_time(async {
+            let (mut transaction, revision) = self.begin_revision().await?;
+            let next = "INSERT INTO models VALUES ($1, 1, CASE WHEN $2 = 1 THEN 1 END, $3) ON CONFLICT (id) DO UPDATE SET \
+                        last_version = models.last_version + 1, revision = $3, \
+                        live_version = CASE WHEN $2 = 1 THEN models.last_version + 1 ELSE models.live_version END \
+                        RETURNING id, last_version, live_version, revision";
+            let row = self.sql(next).bind(new.id).bind(i64::from(new.promote)).bind(revision).fetch_one(&mut *transaction).await?;
+            let (head, version) = (Head::of(&row)?, number(&row, "last_version")?.unwrap_or(0));
+            if let Some((claim, progress)) = new.claim {
+                self.succeed(claim, version, progress, &mut transaction).await?;
+            }
+            self.complete_blob(&blob, new.file, &mut transaction).await?;
+            let insert = self.sql("INSERT INTO versions VALUES ($1, $2, {now}, $3, $4, $5, $6) RETURNING created_at");
+            let insert = insert.bind(new.id).bind(i64::from(version)).bind(&blob.id).bind(blob.size as i64).bind(to_json(new.signature)).bind(to_json(new.report));
+            let created_at = timestamp(&insert.fetch_one(&mut *transaction).await?, "created_at")?.unwrap_or_default();
+            transaction.commit().await?;
+            Ok((head, Description { id: new.id.into(), version, live: new.promote, created_at, report: new.report.clone() }))
+        })
+        .await;
+        if published.is_err() {
+            self.abandon_blob(&blob).await;
+        }
+        published
+    }
+
+    /// `None` if there is no such version.
+    pub async fn promote(&self, id: &str, version: u32) -> Result<Option<Head>> {
+        in_time(async {
+            let (mut transaction, revision) = self.begin_revision().await?;
+            let update = "UPDATE models SET live_version = $2, revision = $3 \
+                          WHERE id = $1 AND EXISTS (SELECT 1 FROM versions WHERE model_id = $1 AND version = $2) RETURNING id, live_version, revision";
+            let Some(row) = self.sql(update).bind(id).bind(i64::from(version)).bind(revision).fetch_optional(&mut *transaction).await? else { return Ok(None) };
+            transaction.commit().await?;
+            Head::of(&row).map(Some)
+        })
+        .await
+    }
+
+    /// Deletes one version, or with `None` all of them and the id's unfinished jobs.
+    /// `None` comes back if there was nothing to delete.
+    pub async fn delete(&self, id: &str, version: Option<u32>) -> Result<Option<Head>> {
+        in_time(async {
+            let (mut transaction, revision) = self.begin_revision().await?;
+            let update = "UPDATE models SET revision = $2, live_version = CASE WHEN $3 = 0 THEN NULL ELSE live_version END WHERE id = $1 RETURNING id, live_version, revision";
+            let chosen = i64::from(version.unwrap_or(0));
+            let row = self.sql(update).bind(id).bind(revision).bind(chosen).fetch_optional(&mut *transaction).await?;
+            let head = row.map_or_else(|| Ok(Head { id: id.into(), live: None, revision }), |row| Head::of(&row))?;
+            if version.is_some() && head.live == version {
+                let message = format!("version {chosen} is live; make another one live first, or delete the whole model");
+                return Err(Error::new(Kind::Conflict, "version_is_live", message));
+            }
+            let mut deleted = if version.is_none() { self.cancel_jobs_of(id, &mut transaction).await? } else { 0 };
+            for delete in [
+                "DELETE FROM blobs WHERE id IN (SELECT blob_id FROM versions WHERE model_id = $1 AND $2 IN (0, version))",
+                "DELETE FROM versions WHERE model_id = $1 AND $2 IN (0, version)",
+            ] {
+                deleted += self.sql(delete).bind(id).bind(chosen).execute(&mut *transaction).await?.rows_affected();
+            }
+            if deleted == 0 {
+                return Ok(None);
+            }
+            transaction.commit().await?;
+            Ok(Some(head))
+        })
+        .await
+    }
+
+    pub async fn revision(&self) -> Result<i64> {
+        Ok(self
+            .read(self.sql("SELECT value FROM revision"))
+            .await?
+            .first()
+            .map_or(Ok(0), |row| row.try_get(0))?)
+    }
+
+    pub async fn heads_since(&self, revision: i64) -> Result<Vec<Head>> {
+        self.read(
+            self.sql("SELECT id, live_version, revision FROM models WHERE revision > $1")
+                .bind(revision),
+        )
+        .await?
+        .iter()
+        .map(Head::of)
+        .collect()
+    }
+
+    /// The id's state and, at that moment, the number and file of a version or of the live one.
+    pub async fn locate(
+        &self,
+        id: &str,
+        version: Option<u32>,
+    ) -> Result<Option<(Head, u32, Blob)>> {
+        let select = "SELECT m.id, m.live_version, m.revision, v.version, v.blob_id, v.blob_size FROM models m \
+                      JOIN versions v ON v.model_id = m.id WHERE m.id = $1 AND v.version = COALESCE($2, m.live_version)";
+        let rows = self.read(self.sql(select).bind(id).bind(version.map(i64::from))).await?;
+        rows.first()
+            .map(|row| Ok((Head::of(row)?, number(row, "version")?.unwrap_or(0), Blob::of(row)?)))
+            .transpose()
+    }
+
+    pub async fn live_signature(&self, id: &str) -> Result<Option<Signature>> {
+        let select = "SELECT v.signature FROM models m JOIN versions v ON v.model_id = m.id AND v.version = m.live_version WHERE m.id = $1";
+        Ok(self
+            .read(self.sql(select).bind(id))
+            .await?
+            .first()
+            .and_then(|row| from_json(row, "signature").ok()))
+    }
+
+    /// A version, or else the live one, or else the latest.
+    pub async fn describe(&self, id: &str, version: Option<u32>) -> Result<Option<Description>> {
+        let select = descriptions!(
+            "WHERE m.id = $1 AND v.version = COALESCE($2, m.live_version, v.version) ORDER BY v.version DESC LIMIT 1"
+        );
+        self.read(self.sql(select).bind(id).bind(version.map(i64::from)))
+            .await?
+            .first()
+            .map(Description::of)
+            .transpose()
+    }
+
+    /// Each model after the id `after`, as [`describe`](Self::describe) gives it.
+    pub async fn models(&self, after: &str, limit: u32) -> Result<Vec<Description>> {
+        let select = descriptions!(
+            "AND v.version = COALESCE(m.live_version, (SELECT MAX(version) FROM versions WHERE model_id = m.id)) WHERE m.id > $1 ORDER BY m.id LIMIT $2"
+        );
+        Ok(Description::of_all(
+            &self.read(self.sql(select).bind(after).bind(i64::from(limit))).await?,
+        ))
+    }
+
+    /// Oldest first.
+    pub async fn versions(&self, id: &str, after: u32, limit: u32) -> Result<Vec<Description>> {
+        let select =
+            descriptions!("WHERE m.id = $1 AND v.version > $2 ORDER BY v.version LIMIT $3");
+        Ok(Description::of_all(
+            &self
+                .read(self.sql(select).bind(id).bind(i64::from(after)).bind(i64::from(limit)))
+                .await?,
+        ))
+    }
+
+    /// Each model that has a live version, with that version.
+    pub async fn live_versions(&self) -> Result<Vec<Head>> {
+        self.read(self.sql("SELECT id, live_version, revision FROM models WHERE live_version IS NOT NULL ORDER BY id")).await?.iter().map(Head::of).collect()
+    }
+}
