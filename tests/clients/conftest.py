@@ -30,7 +30,7 @@ def data(request: pytest.FixtureRequest) -> Path:
 
 
 @pytest.fixture(scope="session")
-def binary() -> Path:
+def program() -> Path:
     if "WIDELANE_BINARY" not in os.environ:
         pytest.fail("set WIDELANE_BINARY to the program to test", pytrace=False)
     return Path(os.environ["WIDELANE_BINARY"]).resolve(strict=True)
@@ -38,17 +38,17 @@ def binary() -> Path:
 
 @pytest.fixture(scope="module")
 def start_service(
-    binary: Path, tmp_path_factory: pytest.TempPathFactory
+    program: Path, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Callable[..., Service]]:
     """Starts an empty service with the given flags, which runs until the module's tests end."""
     with ExitStack() as started:
         yield lambda *flags: started.enter_context(
-            running(binary, tmp_path_factory.mktemp("service"), *flags)
+            running(program, tmp_path_factory.mktemp("service"), *flags)
         )
 
 
 @pytest.fixture
-def service(binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+def service(program: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
     """An empty service with the default settings, for one test."""
-    with running(binary, tmp_path_factory.mktemp("service")) as started:
+    with running(program, tmp_path_factory.mktemp("service")) as started:
         yield started

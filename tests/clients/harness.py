@@ -27,9 +27,11 @@ class Service:
     url: str
     log: Path
 
-    def call(self, method: str, path: str, expect: int = 200, **request: Any) -> requests.Response:
+    def call(
+        self, method: str, path: str, expect: int | None = 200, **request: Any
+    ) -> requests.Response:
         response = requests.request(method, self.url + path, timeout=900, **request)
-        assert response.status_code == expect, f"{method} {path}: {response.text[:2000]}"
+        assert expect in (None, response.status_code), f"{method} {path}: {response.text[:2000]}"
         return response
 
     def send(self, path: str, expect: int, body: Any, options: Json) -> Json:
@@ -38,7 +40,9 @@ class Service:
             media_type = MEDIA_TYPES.get(body.suffix, "application/octet-stream")
             request = {
                 "data": body.read_bytes(),
-                "params": options,
+                "params": {
+                    k: str(v).lower() if isinstance(v, bool) else v for k, v in options.items()
+                },
                 "headers": {"content-type": media_type},
             }
         else:
@@ -61,15 +65,15 @@ class Service:
     def import_file(self, id: str, file: Path, expect: int = 201) -> Json:
         return self.send(f"/models/{id}/import", expect, file, {})
 
-    def export(self, id: str, format: str, expect: int = 200) -> requests.Response:
+    def export(self, id: str, format: str, expect: int | None = 200) -> requests.Response:
         return self.call("GET", f"/models/{id}/export", expect, params={"format": format})
 
 
 @contextmanager
-def running(binary: Path, folder: Path, *flags: str) -> Iterator[Service]:
+def running(program: Path, folder: Path, *flags: str) -> Iterator[Service]:
     """The system picks the port, and the service's log says which."""
     log = folder / "log"
-    command = [str(binary), "--listen", "127.0.0.1:0", "--data-dir", str(folder / "data"), *flags]
+    command = [str(program), "--listen", "127.0.0.1:0", "--data-dir", str(folder / "data"), *flags]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WIDELANE_")}
     with log.open("wb") as out:
         process = subprocess.Popen(command, stdout=out, stderr=out, env=environment)
