@@ -19,7 +19,27 @@ pub fn routes() -> Router<App> {
     let reference =
         SwaggerUi::new("/docs").config(Config::from("/openapi.yaml").validator_url("none"));
     let description = get(async || ([(CONTENT_TYPE, "application/yaml")], openapi_yaml()));
-    let files = console_files!["console.css", "main.js"];
+    let files = console_files![
+        "api.js",
+        "catalogue.js",
+        "columns.js",
+        "console.css",
+        "curl.js",
+        "dom.js",
+        "export.js",
+        "format.js",
+        "job.js",
+        "key.js",
+        "main.js",
+        "model.js",
+        "plot.js",
+        "predict.js",
+        "report.js",
+        "routes.js",
+        "train.js",
+        "versions.js",
+        "widgets.css",
+    ];
     let mut router = Router::from(reference).route("/openapi.yaml", description);
     for (path, text) in files.into_iter().chain([("/", include_str!("console/index.html"))]) {
         let media_type = match path.rsplit_once('.') {
