@@ -1496,7 +1496,7 @@ paths:
           description: The picture
           content:
             image/svg+xml:
-              example: <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 560">…</svg>
+              example: <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 572">…</svg>
         4XX:
           $ref: '#/components/responses/Error'
         5XX:
@@ -2443,7 +2443,7 @@ components:
           type: string
         kind:
           type: string
-          description: '`number`, `category`, `identifier`, `row_number`, `text`, `date`, `empty`, `weight` or `ignored`.'
+          description: '`number`, `category`, `identifier`, `row_number`, `text`, `date`, `nested`, `empty`, `weight` or `ignored`.'
         used:
           type: boolean
         reason:
@@ -3179,6 +3179,9 @@ components:
       type: object
       required:
       - rows
+      - rmse
+      - mae
+      - r2
       properties:
         rows:
           type: integer

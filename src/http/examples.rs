@@ -71,7 +71,7 @@ pub fn response(operation: &str, status: &str, media_type: &str) -> Option<Value
             "kernel": "linear", "support_rows": [0, 1, 2], "support_vectors": [[0, 0], [2, 2], [3, 0]], "scaler": null
         }),
         ("plot", _) => {
-            json!("<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 760 560\">…</svg>")
+            json!("<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 780 572\">…</svg>")
         }
         ("export", _) => json!(LIBSVM_MODEL),
         ("list_jobs", _) => json!({"jobs": [job("running", "training")], "next": null}),

@@ -41,6 +41,7 @@ impl Coder {
         let key = match &cell {
             Cell::Text(text) => return self.push_text(text),
             Cell::Blank => (0, 0),
+            Cell::Nested => (0, 1),
             Cell::Bool(value) => (1, u64::from(*value)),
             Cell::Number(value) => (2, value.to_bits()),
         };

@@ -1,12 +1,11 @@
 //! CSV and TSV.
 
-use std::borrow::Cow;
-
 use csv::StringRecord;
 
 use super::columns::ColumnsBuilder;
-use super::dialect::{self, SAMPLE_RECORDS, filled};
-use super::{Bounds, Document, Expected, Format, Table, find_name, lost_line_ends};
+use super::dialect::{self, SAMPLE_RECORDS};
+use super::header::{filled, find_start};
+use super::{Bounds, Document, Expected, Format, Table, find_name, lost_line_ends, wrong_width};
 use crate::error::{Error, Place, Result};
 
 pub fn read(
@@ -20,12 +19,11 @@ pub fn read(
         Format::Tsv if !options.has("delimiter") && text.contains('\t') => b'\t',
         _ => dialect::delimiter(text, options)?.unwrap_or(b','),
     };
-    let text = without_spaces_before_quotes(text, delimiter);
+    let text = dialect::without_padding(text, delimiter);
     if !options.has("decimal") {
-        expected.spelling.decimal =
-            dialect::decimal(&text, delimiter).or(expected.spelling.decimal);
+        expected.spelling.decimal = dialect::decimal(&text, delimiter, expected.spelling.decimal);
     }
-    let mut reader = Reader { records: dialect::records(&text, delimiter), text: &text };
+    let mut reader = Reader { records: dialect::records(&text, delimiter), text: &text, delimiter };
     let (mut sample, mut record) = (Vec::new(), StringRecord::new());
     while sample.len() < SAMPLE_RECORDS && reader.next(&mut record)? {
         sample.push(record.clone());
@@ -33,10 +31,20 @@ pub fn read(
     let Some(first) = sample.first() else {
         return Err(Error::unusable("no_rows", "the file has only empty rows"));
     };
-    if !text.contains(['\n', '\r']) && !expected.widths.contains(&first.len()) {
-        return Err(lost_line_ends());
+    let is_one_line = !text.contains(['\n', '\r']);
+    if is_one_line && !expected.widths.contains(&first.len()) {
+        return Err(match expected.widths.first() {
+            Some(&width) => lost_line_ends().within(wrong_width(Place::row(0), first.len(), width)),
+            None => lost_line_ends(),
+        });
     }
-    let start = dialect::find_start(&sample, options, &expected)?;
+    let start = find_start(&sample, options, &expected)?;
+    if start.has_header {
+        if is_one_line {
+            return Err(lost_line_ends());
+        }
+        name_row_numbers(&mut sample[start.record..]);
+    }
     let header = start.has_header.then(|| &sample[start.record]);
     let body = &sample[start.record + usize::from(start.has_header)..];
 
@@ -72,19 +80,19 @@ pub fn read(
     let mut lines = Vec::new();
     let mut add = |record: &StringRecord, line: usize| {
         // Files joined end to end repeat their header.
-        if header.is_some_and(|header| header.as_slice() == record.as_slice()) {
+        if header.is_some_and(|header| {
+            record.as_slice().ends_with(header.as_slice())
+                && header.iter().eq(record.iter().map(|cell| cell.trim_start_matches('\u{feff}')))
+        }) {
             return Ok(());
         }
-        if record.len() < width || used(record) > width {
-            let (place, count) = (
+        if record.len() < width || record.len() > width && used(record) > width {
+            return Err(ragged(
                 Place { row: builder.rows(), line: Some(line) },
-                if record.len() < width { record.len() } else { used(record) },
-            );
-            let message = format!(
-                "{place} has {count} values where the table has {width} columns; text that contains {:?} needs quotes, and `delimiter` names another separator",
-                char::from(delimiter)
-            );
-            return Err(Error::unusable("ragged_rows", message).at(place));
+                record.len(),
+                width,
+                delimiter,
+            ));
         }
         for (column, cell) in record.iter().take(width).enumerate() {
             builder.push_untyped(column, trim(cell), &expected.spelling);
@@ -101,9 +109,36 @@ pub fn read(
     Ok(Table { typed: false, lines, ..builder.finish(start.has_header, expected.spelling) })
 }
 
+fn ragged(place: Place, count: usize, width: usize, delimiter: u8) -> Error {
+    let advice = match count < width {
+        true => "complete it, or remove it if it is a note".into(),
+        false => format!(
+            "text that contains {:?} needs quotes, and `delimiter` names another separator",
+            char::from(delimiter)
+        ),
+    };
+    Error::unusable(
+        "ragged_rows",
+        format!("{place} has {count} values where the table has {width} columns; {advice}"),
+    )
+    .at(place)
+}
+
+/// R writes row numbers with no header cell above them.
+fn name_row_numbers(table: &mut [StringRecord]) {
+    let [header, body @ ..] = table else { return };
+    let is_numbered = |(number, record): (usize, &StringRecord)| {
+        record.len() == header.len() + 1 && record[0] == number.to_string()
+    };
+    if body.len() > 2 && (1..).zip(body.iter()).all(is_numbered) {
+        *header = [""].into_iter().chain(header.iter()).collect();
+    }
+}
+
 struct Reader<'a> {
     records: csv::Reader<&'a [u8]>,
     text: &'a str,
+    delimiter: u8,
 }
 
 impl Reader<'_> {
@@ -116,23 +151,35 @@ impl Reader<'_> {
         {
             let span = record.position().map_or(0, |start| start.byte() as usize)
                 ..self.records.position().byte() as usize;
-            // A quote that never closes swallows the rest of the file as one cell.
-            if span.end == self.text.len()
-                && record.as_slice().contains(['\n', '\r'])
-                && self.text[span].matches('"').count() % 2 == 1
+            let written = &self.text.as_bytes()[span];
+            if memchr::memchr2(b'\n', b'\r', record.as_slice().as_bytes()).is_some()
+                && !self.closes_its_quotes(written)
             {
                 let line = line_of(record, self.text);
                 return Err(Error::unreadable(
                     "invalid_csv",
-                    format!("line {line} opens a quote that is never closed"),
+                    format!("line {line} opens a quote that its cell never closes"),
                 )
                 .line(line));
             }
-            if record.get(0).is_some_and(|cell| !trim(cell).is_empty()) || filled(record) > 0 {
+            // In a table of one column, `""` is how a missing value differs from an empty line.
+            if record.get(0).is_some_and(|cell| !trim(cell).is_empty())
+                || filled(record) > 0
+                || written.trim_ascii() == b"\"\""
+            {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// A stray quote swallows the rows up to the next one, which then stands inside a cell.
+    fn closes_its_quotes(&self, written: &[u8]) -> bool {
+        let parts = || written.split(|&byte| byte == b'"');
+        let ends_a_cell = |after: &[u8]| {
+            after.first().is_none_or(|&next| next == self.delimiter || next.is_ascii_whitespace())
+        };
+        parts().count() % 2 == 1 && parts().step_by(2).skip(1).all(ends_a_cell)
     }
 }
 
@@ -156,18 +203,4 @@ fn trim(cell: &str) -> &str {
 
 fn unnamed(at: usize, has_header: bool) -> String {
     if has_header { format!("unnamed {}", at + 1) } else { (at + 1).to_string() }
-}
-
-/// In a file that separates with `, `, a quote after the space still opens a quoted cell.
-fn without_spaces_before_quotes(text: &str, delimiter: u8) -> Cow<'_, str> {
-    let (delimiter, sample) = (char::from(delimiter), &text[..text.floor_char_boundary(1 << 16)]);
-    let (spaced, tight) = (format!("{delimiter} \""), format!("{delimiter}\""));
-    let separators =
-        || sample.split('"').step_by(2).flat_map(|unquoted| unquoted.split(delimiter).skip(1));
-    if text.contains(&spaced)
-        && 2 * separators().filter(|cell| cell.starts_with(' ')).count() > separators().count()
-    {
-        return text.replace(&spaced, &tight).into();
-    }
-    text.into()
 }

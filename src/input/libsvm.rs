@@ -59,8 +59,8 @@ pub fn read(text: &str, expected: Expected, bounds: Bounds<'_>) -> Result<Table>
         lines.extend(piece.lines.iter().map(|line| line + first_line as u32));
         (first_line, has_zero) = (first_line + piece.line_count, has_zero | piece.has_zero);
         match piece.fault {
-            Some(_) if text.len() > 200 && !text.contains(['\n', '\r']) => {
-                return Err(lost_line_ends());
+            Some(fault) if !text.contains(['\n', '\r']) => {
+                return Err(lost_line_ends().within(format!("line 1: {fault}")));
             }
             Some(fault) => {
                 let place = Place { row: rows.len(), line: Some(first_line) };
@@ -132,7 +132,7 @@ impl Piece {
         let first = token(line);
         let has_label = !first.contains(&b':');
         let label = fast_float2::parse(first).ok().filter(|label: &f64| label.is_finite());
-        if expected.is_training && label.is_none() && has_label {
+        if label.is_none() && has_label && (expected.is_training || first.len() == line.len()) {
             return Err(format!(
                 "it must start with one number as its label, not {}",
                 shown(first)

@@ -8,6 +8,7 @@ mod columns;
 mod csv;
 mod dialect;
 mod format;
+mod header;
 mod json;
 pub mod libsvm;
 mod npy;
@@ -56,6 +57,9 @@ pub struct Expected {
 
 impl Document {
     pub fn read(&self, mut expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+        if matches!(self.format, Format::Json | Format::JsonLines) {
+            expected.spelling.decimal = expected.spelling.decimal.map(Decimal::with_points);
+        }
         expected.spelling.apply(&self.options)?;
         let table = match self.format {
             Format::Json => json::read(self, expected, bounds),
@@ -145,7 +149,7 @@ pub fn decode_text<'a>(
     if let Some(offset) = fault {
         let line = text[..offset].matches('\n').count() + 1;
         let message = format!(
-            "line {line} is not {} text; name the file's encoding, as in `charset=windows-1252`, or its `format`",
+            "line {line} is not {} text; name the file's encoding, as in `charset=windows-1252`, or its `format`, or its `Content-Encoding` if it is compressed; save a spreadsheet as CSV",
             encoding.name()
         );
         return Err(Error::unreadable("invalid_text", message).field("charset").line(line));
@@ -156,7 +160,7 @@ pub fn decode_text<'a>(
 fn lost_line_ends() -> Error {
     Error::unreadable(
         "no_line_ends",
-        "the file arrived as one line; `curl -d` strips line ends, so use `--data-binary @file`",
+        "the file arrived as one line; if it had more, `curl -d` stripped their ends, so use `--data-binary @file`",
     )
 }
 

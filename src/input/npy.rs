@@ -40,7 +40,10 @@ pub fn read(bytes: &[u8], expected: Expected, bounds: Bounds<'_>) -> Result<Tabl
     let element = Element::of_dtype(dtype).ok_or_else(|| {
         Error::unusable(
             "invalid_npy",
-            format!("the array's dtype is {}; it must be real, integer or boolean", quoted(dtype)),
+            format!(
+                "the array's dtype is {}; it must be real, integer or boolean, of at most 64 bits",
+                quoted(dtype)
+            ),
         )
     })?;
     let (len, width) = match header.shape[..] {

@@ -9,7 +9,8 @@ use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
-use super::format::unsupported;
+use super::format::Labelling;
+use super::options::one_of;
 use super::{Bounds, Format, Options, decode_text, json};
 use crate::error::{Error, Kind, Result, quoted};
 
@@ -67,48 +68,30 @@ impl Payload {
         decompress(self.bytes.clone(), &self.content_encoding.trim().to_ascii_lowercase(), bounds)
     }
 
-    /// The body or the form's file, that file's name, and the options of the query and the form.
-    pub fn unwrap(&self, bounds: Bounds<'_>) -> Result<(Bytes, Option<String>, Options)> {
+    /// The body or the form's file, what says its format, and the options of the query and form.
+    pub fn unwrap(&self, bounds: Bounds<'_>) -> Result<(Bytes, Labelling, Options)> {
         let (mut options, bytes) = (Options::from_query(&self.query)?, self.decompressed(bounds)?);
-        if self.essence() != "multipart/form-data" {
-            return Ok((bytes, None, options));
+        let media_type =
+            self.content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        if media_type != "multipart/form-data" {
+            return Ok((bytes, Labelling { media_type, file_name: None }, options));
         }
         // The parser copies the form once.
         let held = bounds.memory.reserve(bytes.len())?;
         let form = read_form(bytes, &self.content_type, &mut options).now_or_never();
-        let (file, name) = form.expect("the whole form is in memory")?;
-        let (stem, encoding) = match name.rsplit_once('.') {
-            Some((stem, "gz")) => (stem, "gzip"),
-            Some((stem, "zst")) => (stem, "zstd"),
-            _ => (name.as_str(), ""),
-        };
+        let (file, labelling) = form.expect("the whole form is in memory")?;
         Ok((
-            decompress(Self::accounted(file.into(), held), encoding, bounds)?,
-            Some(stem.into()),
+            decompress(Self::accounted(file.into(), held), labelling.compression(), bounds)?,
+            labelling,
             options,
         ))
     }
 
     pub fn open(&self, bounds: Bounds<'_>) -> Result<Document> {
-        let (mut bytes, file_name, mut options) = self.unwrap(bounds)?;
-        let asked = options.one(
-            "format",
-            format_args!("one of {}", Format::NAMES.join(", ")),
-            Format::named,
-        )?;
-        let format = match (asked, &file_name) {
-            (Some(format), _) => Some(format),
-            (None, None) => Format::of_media_type(&self.essence())?,
-            (None, Some(name)) => {
-                let by_extension =
-                    name.rsplit_once('.').and_then(|(_, extension)| Format::named(extension));
-                Some(by_extension.ok_or_else(|| {
-                    unsupported(&format!(
-                        "the file's name, {}, does not tell its format",
-                        quoted(name)
-                    ))
-                })?)
-            }
+        let (mut bytes, labelling, mut options) = self.unwrap(bounds)?;
+        let format = match options.one("format", one_of(Format::NAMES), Format::named)? {
+            Some(asked) => Some(asked),
+            None => labelling.format()?,
         };
         if bytes.trim_ascii().is_empty() {
             return Err(Error::unreadable(
@@ -145,8 +128,16 @@ impl Payload {
         Ok(Document { format, options, bytes, labels })
     }
 
-    fn essence(&self) -> String {
-        self.content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    /// Makes room for `extra` more bytes in a body of unknown length, within the budget.
+    pub fn make_room(bytes: &mut Vec<u8>, extra: usize, held: &mut Reservation) -> Result<()> {
+        if bytes.len() + extra > bytes.capacity() {
+            let capacity = (2 * bytes.capacity()).max(bytes.len() + extra);
+            // The old buffer lives until it has been copied.
+            held.resize(bytes.capacity() + capacity)?;
+            bytes.reserve_exact(capacity - bytes.len());
+            held.shrink_to(capacity);
+        }
+        Ok(())
     }
 }
 
@@ -154,7 +145,7 @@ async fn read_form(
     bytes: Bytes,
     content_type: &str,
     options: &mut Options,
-) -> Result<(Bytes, String)> {
+) -> Result<(Bytes, Labelling)> {
     let unreadable = |error: multer::Error| {
         Error::unreadable("invalid_form", format!("the form cannot be read: {error}"))
     };
@@ -167,8 +158,15 @@ async fn read_form(
             (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
         match name.as_str() {
             "data" if file.is_none() => {
-                file =
-                    Some((field.bytes().await.map_err(unreadable)?, file_name.unwrap_or_default()))
+                let media_type = field
+                    .content_type()
+                    .map(|media_type| media_type.essence_str().into())
+                    .unwrap_or_default();
+                let file_name = Some(file_name.unwrap_or_default().to_lowercase());
+                file = Some((
+                    field.bytes().await.map_err(unreadable)?,
+                    Labelling { media_type, file_name },
+                ));
             }
             _ if name == "data" || file_name.is_some() => {
                 let message = format!(
@@ -223,19 +221,5 @@ fn decompress(bytes: Bytes, encoding: &str, bounds: Bounds<'_>) -> Result<Bytes>
             held.shrink_to(plain.len());
             return Ok(Payload::accounted(plain, held));
         }
-    }
-}
-
-impl Payload {
-    /// Makes room for `extra` more bytes in a body of unknown length, within the budget.
-    pub fn make_room(bytes: &mut Vec<u8>, extra: usize, held: &mut Reservation) -> Result<()> {
-        if bytes.len() + extra > bytes.capacity() {
-            let capacity = (2 * bytes.capacity()).max(bytes.len() + extra);
-            // The old buffer lives until it has been copied.
-            held.resize(bytes.capacity() + capacity)?;
-            bytes.reserve_exact(capacity - bytes.len());
-            held.shrink_to(capacity);
-        }
-        Ok(())
     }
 }

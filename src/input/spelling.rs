@@ -1,6 +1,7 @@
 //! What the text in a cell means: a missing value, a number, a category or a date.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::options::finite;
 use super::{Cell, Options};
@@ -17,6 +18,8 @@ const EXACT_DIGITS: usize = 15;
 pub enum Decimal {
     Point,
     Comma,
+    /// A comma, though a number that has only a point is read by that.
+    Either,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +66,7 @@ impl Spelling {
     pub fn number_of(&self, cell: &Cell) -> Option<f64> {
         let number = match cell {
             Cell::Blank => f64::NAN,
+            Cell::Nested => return None,
             Cell::Bool(value) => f64::from(*value),
             Cell::Number(value) => Some(*value).filter(|value| value.is_finite())?,
             Cell::Text(text) if self.is_missing(text.trim()) => f64::NAN,
@@ -75,7 +79,7 @@ impl Spelling {
     /// `7`, `7.0` and `"7"` are one category, and `007` is another.
     pub fn category_of(&self, cell: &Cell) -> Option<String> {
         let number = match cell {
-            Cell::Blank => return None,
+            Cell::Blank | Cell::Nested => return None,
             Cell::Bool(value) => return Some(value.to_string()),
             Cell::Number(value) => *value,
             Cell::Text(text) => match (text.trim(), self.lossless_number(text.trim())) {
@@ -85,7 +89,7 @@ impl Spelling {
                 {
                     return Some(text.to_ascii_lowercase());
                 }
-                (text, None) => return Some(text.into()),
+                (text, None) => return Some(normalised(text)),
             },
         };
         Some(self.unless_marker(number) + 0.0)
@@ -112,6 +116,9 @@ impl Spelling {
         let plain = || fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite());
         match self.decimal {
             Some(Decimal::Comma) if text.contains('.') => parse(text, Decimal::Comma),
+            Some(Decimal::Either) => plain()
+                .or_else(|| parse(text, Decimal::Comma))
+                .or_else(|| parse(text, Decimal::Point)),
             Some(decimal) => plain().or_else(|| parse(text, decimal)),
             None => plain().or_else(|| {
                 match (parse(text, Decimal::Point), parse(text, Decimal::Comma)) {
@@ -132,6 +139,11 @@ impl Spelling {
 }
 
 impl Decimal {
+    /// The same mark, for a source in which `1.234` is never a thousand and more.
+    pub(super) fn with_points(self) -> Self {
+        if self == Self::Comma { Self::Either } else { self }
+    }
+
     /// The only mark under which the text is a number, if there is just one.
     pub(super) fn shown_by(text: &str) -> Option<Self> {
         if !text.contains(['.', ',']) {
@@ -145,6 +157,11 @@ impl Decimal {
     }
 }
 
+/// One spelling for text that looks the same, such as é in one or two characters.
+pub fn normalised(text: &str) -> String {
+    if text.is_ascii() { text.into() } else { text.nfkc().collect() }
+}
+
 /// A number as spreadsheets show it: with grouped digits, a currency, a percent sign, or brackets
 /// or a typographic sign for minus.
 fn parse(text: &str, decimal: Decimal) -> Option<f64> {
@@ -154,7 +171,8 @@ fn parse(text: &str, decimal: Decimal) -> Option<f64> {
     };
     let text = bare(text);
     let negated = (text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')))
-        .or_else(|| text.strip_prefix(['-', '−', '–']));
+        .or_else(|| text.strip_prefix(['-', '−', '–']))
+        .or_else(|| text.strip_suffix('-').filter(|size| size.contains(['.', ','])));
     let text = bare(negated.or_else(|| text.strip_prefix('+')).unwrap_or(text));
     let percent = text.strip_suffix('%').map(str::trim_end);
     let text = percent.unwrap_or(text);

@@ -57,12 +57,15 @@ pub enum Cell {
     Bool(bool),
     Number(f64),
     Text(Box<str>),
+    /// A JSON list or object, which can only stand in a column that nothing uses.
+    Nested,
 }
 
 impl std::fmt::Display for Cell {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Blank => Ok(()),
+            Self::Nested => out.write_str("(a list or an object)"),
             Self::Bool(value) => value.fmt(out),
             Self::Number(value) => value.fmt(out),
             Self::Text(text) => text.fmt(out),
@@ -124,6 +127,10 @@ impl Table {
             return Ok(found);
         }
         let advice = match nearest(reference, names()) {
+            Some(name) if self.width() == 1 => format!(
+                "the only one is {}; if that is several, give their `delimiter`",
+                quoted(name)
+            ),
             Some(name) if self.is_named() => {
                 format!("the nearest is {}, among {}", quoted(name), listed(names().map(quoted)))
             }
@@ -274,7 +281,7 @@ impl Values {
 
 /// A name without its case and surrounding space.
 pub fn loose_name(name: &str) -> String {
-    name.trim().to_lowercase()
+    super::spelling::normalised(name.trim()).to_lowercase()
 }
 
 /// An exact name wins over a loose one, and any name over a position.

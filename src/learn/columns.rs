@@ -1,12 +1,10 @@
 //! What each column of a table is for, and what a model must remember about it.
 
 use super::Recipe;
+use super::census::{Census, ENOUGH_TO_TELL, occurring};
 use crate::error::{Error, Result, quoted};
-use crate::input::{Cell, Coded, Column, Table, Values, looks_like_date};
-use crate::model::{Field, Role, Warning};
-
-/// Fewer rows than this cannot show that a column is different in every row for a reason.
-const ENOUGH_TO_TELL: usize = 10;
+use crate::input::{Column, Table, Values};
+use crate::model::{Field, Role, TargetColumn, Warning};
 
 /// What the caller said about a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,12 +42,14 @@ pub fn wishes(table: &Table, recipe: &Recipe) -> Result<Vec<Wish>> {
 /// Decides each column's role from the training `rows`.
 pub fn assign_roles(
     table: &Table,
+    target: Option<&TargetColumn>,
     wishes: &[Wish],
     rows: &[u32],
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Field>> {
     let mut fields = Vec::new();
-    let mut names = foldhash::HashSet::default();
+    let mut names: foldhash::HashSet<&str> =
+        target.iter().map(|target| target.name.as_str()).collect();
     for (position, (column, &wish)) in table.columns().iter().zip(wishes).enumerate() {
         let left_out =
             |kind: &str, reason: &str| Role::LeftOut { kind: kind.into(), reason: reason.into() };
@@ -61,7 +61,7 @@ pub fn assign_roles(
             Wish::Use | Wish::None => {
                 match examine(table, column, rows, position == 0 && wishes.len() > 1)? {
                     Verdict { objection: Some((kind, reason)), .. }
-                        if wish == Wish::None || kind == "empty" =>
+                        if wish == Wish::None || ["empty", "nested"].contains(&kind) =>
                     {
                         let message = format!(
                             "column {} was left out: {reason}; to use it, name it in `features` or `categorical`",
@@ -126,19 +126,6 @@ fn fit_category(table: &Table, column: &Column, rows: &[u32]) -> Role {
     Role::Category { categories }
 }
 
-/// Each cell that occurs in `rows`, or in any row, with how often.
-fn occurring<'a>(
-    coded: &'a Coded,
-    rows: Option<&[u32]>,
-) -> impl Iterator<Item = (&'a Cell, usize)> + use<'a> {
-    let mut counts = vec![0; coded.dictionary.len()];
-    match rows {
-        Some(rows) => rows.iter().for_each(|&row| counts[coded.codes[row as usize] as usize] += 1),
-        None => coded.codes.iter().for_each(|&code| counts[code as usize] += 1),
-    }
-    coded.dictionary.iter().zip(counts).filter(|&(_, count)| count > 0)
-}
-
 struct Verdict {
     is_number: bool,
     /// The kind of useless column that it is, and how that shows.
@@ -149,10 +136,11 @@ fn examine(table: &Table, column: &Column, rows: &[u32], is_first: bool) -> Resu
     let is_named_id = table.is_named() && is_named_like_an_id(&column.name);
     if let Values::Coded(coded) = &column.values {
         let census = Census::of(table, coded, Some(rows));
-        if census.words.rows > 0 || census.is_fixed_width_codes() {
+        if census.has_text() {
             let objection = census.objection(is_named_id);
             if !census.is_numbers_with_strays()
-                || objection.is_some_and(|(kind, _)| is_named_id || kind == "date")
+                || objection
+                    .is_some_and(|(kind, _)| is_named_id || ["date", "nested"].contains(&kind))
             {
                 return Ok(Verdict { is_number: false, objection });
             }
@@ -185,17 +173,31 @@ fn examine(table: &Table, column: &Column, rows: &[u32], is_first: bool) -> Resu
         && nearly_all_differ()
     {
         Some(("identifier", "it is an identifier, different in nearly every row"))
+    } else if column
+        .name
+        .to_lowercase()
+        .split(|sign: char| !sign.is_alphabetic())
+        .any(|word| word == "date")
+        && present().all(is_day_number)
+    {
+        Some(("date", "it holds dates written as numbers"))
     } else {
         None
     };
     Ok(Verdict { is_number: true, objection })
 }
 
+/// Like 20240301, or a spreadsheet's count of days, from 1954 to 2119.
+fn is_day_number(number: f64) -> bool {
+    (20_000.0..80_000.0).contains(&number) || (19e6..22e6).contains(&number)
+}
+
 fn is_named_like_an_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     let mut words =
         lower.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty());
-    let (first, last) = (words.next().unwrap_or("id"), words.next_back());
+    let (first, last) =
+        (words.next().unwrap_or(if name == "#" { "id" } else { "" }), words.next_back());
     ["id", "unnamed"].contains(&first)
         || last.is_none()
             && ["index", "idx", "row", "rowid", "rownames", "rownumber", "no", "nr"]
@@ -206,91 +208,4 @@ fn is_named_like_an_id(name: &str) -> bool {
         || ["customer", "user", "passenger", "patient", "order", "item", "product", "record"]
             .iter()
             .any(|stem| lower.strip_prefix(stem) == Some("id"))
-}
-
-#[derive(Default, Clone, Copy)]
-struct Tally {
-    rows: usize,
-    distinct: usize,
-}
-
-/// What the cells of a column with some text in it are.
-#[derive(Default)]
-pub struct Census {
-    numbers: Tally,
-    words: Tally,
-    /// Among the words.
-    dates: Tally,
-    phrases: Tally,
-    /// Words that would be numbers under another decimal mark.
-    misspelt_numbers: Tally,
-    /// Among the numbers: those written like 007.
-    padded: Tally,
-    widths_differ: bool,
-}
-
-impl Census {
-    pub fn of(table: &Table, coded: &Coded, rows: Option<&[u32]>) -> Self {
-        let (mut census, mut width) = (Self::default(), None);
-        for (cell, count) in occurring(coded, rows) {
-            let add = |tally: &mut Tally, counts: bool| {
-                *tally = Tally {
-                    rows: tally.rows + if counts { count } else { 0 },
-                    distinct: tally.distinct + usize::from(counts),
-                };
-            };
-            let written = cell.to_string();
-            let text = written.trim();
-            match table.spelling.number_of(cell) {
-                Some(number) if number.is_nan() => {}
-                Some(_) if !matches!(cell, Cell::Bool(_)) => {
-                    add(&mut census.numbers, true);
-                    add(
-                        &mut census.padded,
-                        text.len() >= 3
-                            && text.starts_with('0')
-                            && text.bytes().all(|byte| byte.is_ascii_digit()),
-                    );
-                    census.widths_differ |= *width.get_or_insert(text.len()) != text.len();
-                }
-                _ => {
-                    add(&mut census.words, true);
-                    add(&mut census.dates, looks_like_date(text));
-                    add(&mut census.phrases, text.contains(' '));
-                    add(&mut census.misspelt_numbers, table.spelling.depends_on_decimal(text));
-                }
-            }
-        }
-        census
-    }
-
-    /// Whether the words are more likely mistakes in a column of numbers than categories.
-    pub fn is_numbers_with_strays(&self) -> bool {
-        let (numbers, words) = (self.numbers, self.words);
-        let few_words =
-            numbers.rows >= 19 * words.rows || words.rows <= 2 && numbers.rows >= 3 * words.rows;
-        let words_mark_gaps = words.distinct <= 3 && numbers.distinct > 2 * ENOUGH_TO_TELL;
-        words.rows > 0
-            && self.padded.rows == 0
-            && (few_words || words_mark_gaps || 2 * self.misspelt_numbers.rows > words.rows)
-    }
-
-    /// Like postcodes: 007 and 120, with a width that only codes keep.
-    fn is_fixed_width_codes(&self) -> bool {
-        self.padded.rows > 0 && !self.widths_differ
-    }
-
-    fn objection(&self, is_named_id: bool) -> Option<(&'static str, &'static str)> {
-        let (rows, distinct) =
-            (self.numbers.rows + self.words.rows, self.numbers.distinct + self.words.distinct);
-        let mostly_distinct = 2 * distinct > rows && distinct > 2 * ENOUGH_TO_TELL
-            || distinct == rows && rows >= if is_named_id { 3 } else { ENOUGH_TO_TELL };
-        if 10 * self.dates.rows >= 9 * rows {
-            Some(("date", "it holds dates or times"))
-        } else if mostly_distinct && 2 * self.phrases.rows > rows {
-            Some(("text", "it is free text, different in most rows"))
-        } else {
-            mostly_distinct.then_some(("identifier", "it is an identifier, different in most rows"))
-        }
-    }
 }

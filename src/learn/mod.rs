@@ -4,6 +4,7 @@
 //! whatever can be refused is refused before any work. [`train`] carries a plan out.
 
 mod advice;
+mod census;
 mod columns;
 mod fold;
 mod grid;

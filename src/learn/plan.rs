@@ -66,7 +66,7 @@ impl Plan {
         let skipped_rows = table.len() - rows.len();
         if let Some(first) = (0..table.len() as u32).find(|&row| !targets.has(row)) {
             let message = format!(
-                "{skipped_rows} rows have no target and were skipped, the first being {}",
+                "{skipped_rows} rows have no target and were skipped, the first being {}; if a marker like NA is a label here, give `missing=blank`",
                 table.place(first as usize)
             );
             warnings.push(Warning::new("skipped_rows", message));
@@ -81,10 +81,14 @@ impl Plan {
         }
         check_enough_rows(&rows, &targets)?;
 
+        let target = column
+            .as_ref()
+            .zip(position)
+            .map(|(column, position)| TargetColumn { name: column.name.clone(), position });
         let fields = if recipe.is_precomputed() {
             Vec::new()
         } else {
-            columns::assign_roles(&table, &wishes, &rows, &mut warnings)?
+            columns::assign_roles(&table, target.as_ref(), &wishes, &rows, &mut warnings)?
         };
         let schema = Schema {
             width: if fields.is_empty() {
@@ -95,10 +99,7 @@ impl Plan {
             named: table.is_named() && !fields.is_empty(),
             fields,
             sparse,
-            target: column
-                .as_ref()
-                .zip(position)
-                .map(|(column, position)| TargetColumn { name: column.name.clone(), position }),
+            target,
             indexing: match table.from_zero {
                 _ if recipe.is_precomputed() => Indexing::AfterSerial,
                 true => Indexing::FromZero,

@@ -1,8 +1,8 @@
 //! What is to be predicted: classes or values, read from the target column.
 
-use super::columns::Census;
+use super::census::Census;
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Bounds, Cell, Column, Table, Values};
+use crate::input::{Bounds, Cell, Column, Table, Values, loose_name};
 use crate::model::{Label, MachineType, Warning};
 
 /// With more distinct whole numbers than this, they may as well be amounts as classes.
@@ -39,12 +39,13 @@ impl Targets {
         }
         let has_text = |is: &dyn Fn(&str) -> bool| matches!(&column.values, Values::Coded(coded) if coded.dictionary.iter().any(|cell| matches!(cell, Cell::Text(text) if is(text.trim()))));
         let has_bool = matches!(&column.values, Values::Coded(coded) if coded.dictionary.iter().any(|cell| matches!(cell, Cell::Bool(_))));
+        // Strings that the sender chose may be any labels, unless most are fractions.
+        let has_strays = |census: Census| {
+            census.is_numbers_with_strays() && (!table.typed || census.has_fractions)
+        };
         let numbers = match numbers {
             Err(error) if matches!(column.values, Values::Numbers(_)) => return Err(error),
-            Err(error)
-                if !table.typed
-                    && Census::of(table, &column.values.coded(), None).is_numbers_with_strays() =>
-            {
+            Err(error) if has_strays(Census::of(table, &column.values.coded(), None)) => {
                 return Err(error);
             }
             numbers => numbers.ok().filter(|_| !has_bool),
@@ -203,7 +204,7 @@ fn classes_of(
 fn near_duplicates(classes: &[Label]) -> Option<Warning> {
     let mut loose: Vec<(String, &Label)> = classes
         .iter()
-        .map(|class| (class.to_string().trim().trim_end_matches('.').to_lowercase(), class))
+        .map(|class| (loose_name(class.to_string().trim_end_matches('.')), class))
         .collect();
     loose.sort_by(|a, b| a.0.cmp(&b.0));
     let pair = loose.windows(2).find(|pair| pair[0].0 == pair[1].0)?;

@@ -6,7 +6,9 @@ use svm::{Rows, SparseRows};
 
 use super::{Field, Role, Schema, Warning};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Coded, Column, Data, Table, loose_name, options::nearest, wrong_width};
+use crate::input::{
+    Cell, Coded, Column, Data, Indexing, Table, loose_name, options::nearest, wrong_width,
+};
 
 const UNSEEN: u32 = u32::MAX;
 /// Columns are turned into rows this many at a time, which keeps both sides in cache.
@@ -43,7 +45,9 @@ impl Schema {
         if let Data::Matrix(rows) = &table.data {
             let fits = table.is_sparse()
                 && (self.fields.is_empty() || rows.width() <= self.inputs())
-                || rows.width() == self.inputs();
+                || rows.width() == self.inputs()
+ // An imported kernel matrix is only known to reach its last support vector.
+ || self.sparse && self.indexing == Indexing::AfterSerial && rows.width() > self.width;
             if !fits
                 && (self.fields.is_empty()
                     || table.is_sparse()
@@ -61,11 +65,6 @@ impl Schema {
             } else if !is_plain() {
                 table.split_into_columns(if fits { self.inputs() } else { self.source_width() })?;
             }
-        } else if let Some(target) = self.target.as_ref().filter(|_| !self.fields.is_empty())
-            && !(self.named && table.is_named())
-            && table.width() == self.source_width() + 1
-        {
-            table.remove(target.position);
         }
         Ok(())
     }
@@ -81,6 +80,20 @@ impl Schema {
             let cells = match field.map(|field| &field.role) {
                 Some(Role::Category { categories }) => {
                     let coded = column.values.coded();
+                    if let Some(row) = coded
+                        .codes
+                        .iter()
+                        .position(|&code| coded.dictionary[code as usize] == Cell::Nested)
+                    {
+                        let message = format!(
+                            "{}, column {} is a list or an object; for several rows, send a list of records",
+                            table.place(row),
+                            quoted(&column.name)
+                        );
+                        return Err(Error::unusable("invalid_rows", message)
+                            .at(table.place(row))
+                            .column(&column.name));
+                    }
                     let places = coded
                         .dictionary
                         .iter()

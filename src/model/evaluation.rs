@@ -4,7 +4,7 @@ use svm::Control;
 
 use super::{Label, Metrics, Model, Truth, Warning};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Column, Table, find_name};
+use crate::input::{Cell, Column, Table, find_name};
 
 impl Model {
     /// The targets come beside the rows, from the column `target`, or from the one trained with.
@@ -82,13 +82,21 @@ impl Model {
         let (coded, classes) = (column.values.coded(), self.labels());
         // So many distinct values are not this model's labels, and searching for each would be slow.
         let searched = 100 * classes.len() + 1000;
-        let class_of = |(code, cell): (usize, _)| match (code < searched)
-            .then(|| Label::find(classes, cell))
-            .flatten()
-        {
-            None if table.spelling.category_of(cell).is_none() => None,
-            found => Some(found.unwrap_or(classes.len()) as u32),
+        let find = |cell: &Cell| {
+            Label::find(classes, cell).or_else(|| {
+                Label::find(
+                    classes,
+                    &Cell::Number(
+                        table.spelling.number_of(cell).filter(|number| !number.is_nan())?,
+                    ),
+                )
+            })
         };
+        let class_of =
+            |(code, cell): (usize, _)| match (code < searched).then(|| find(cell)).flatten() {
+                None if table.spelling.category_of(cell).is_none() => None,
+                found => Some(found.unwrap_or(classes.len()) as u32),
+            };
         let places: Vec<Option<u32>> = coded.dictionary.iter().enumerate().map(class_of).collect();
         let (rows, labels): (Vec<u32>, Vec<u32>) = (0..)
             .zip(&coded.codes)

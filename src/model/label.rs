@@ -32,7 +32,7 @@ impl Label {
 
     pub fn of_cell(cell: &Cell) -> Option<Self> {
         match cell {
-            Cell::Blank => None,
+            Cell::Blank | Cell::Nested => None,
             Cell::Bool(value) => Some(Self::Bool(*value)),
             Cell::Number(number) => Some(Self::Number(*number)),
             Cell::Text(text) => Some(Self::Text(text.to_string())),

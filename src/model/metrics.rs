@@ -53,8 +53,11 @@ pub struct ClassMetrics {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RegressionMetrics {
     pub rows: usize,
+    #[schema(required = true)]
     pub rmse: Option<f64>,
+    #[schema(required = true)]
     pub mae: Option<f64>,
+    #[schema(required = true)]
     pub r2: Option<f64>,
 }
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use svm::{Answers, Control, Predictor, Reservation, Rows};
 
-use super::{Binding, Model, Pipeline, Warning};
+use super::{Binding, Label, Model, Pipeline, Warning};
 use crate::error::{Error, Result};
-use crate::input::Table;
+use crate::input::{Cell, Table, wrong_width};
 
 /// Rows that need encoding or scaling are copied about this much at a time.
 const BLOCK_BYTES: usize = 8 << 20;
@@ -76,6 +76,37 @@ pub fn blame_row(error: svm::Error, table: &Table, indices: &[u32]) -> Error {
 }
 
 impl Model {
+    /// Takes the target column out of rows without names that are laid out like the training file.
+    fn drop_targets(&self, table: &mut Table) -> Result<Option<Warning>> {
+        let schema = &self.pipeline.schema;
+        let is_laid_out_so =
+            !(schema.named && table.is_named() || table.typed || schema.fields.is_empty())
+                && table.width() == schema.source_width() + 1;
+        let Some(target) = schema.target.as_ref().filter(|_| is_laid_out_so) else {
+            return Ok(None);
+        };
+        let column = table.remove(target.position);
+        let Some(classes) = &self.report.classes else {
+            return Ok(Some(Warning::new(
+                "target_ignored",
+                format!(
+                    "column {} was taken for the target, as in training, and not used",
+                    target.position + 1
+                ),
+            )));
+        };
+        // Some test files end each line with a full stop.
+        let is_label = |cell: &Cell| {
+            table.spelling.category_of(cell).is_none_or(|text| {
+                Label::find(classes, &Cell::Text(text.trim_end_matches('.').into())).is_some()
+            })
+        };
+        if !column.values.coded().dictionary.iter().all(is_label) {
+            return Err(wrong_width(table.place(0), table.width() + 1, schema.inputs()));
+        }
+        Ok(None)
+    }
+
     /// With `strict`, a cell that would be filled in or a new category is an error.
     pub fn predict(
         &self,
@@ -83,9 +114,10 @@ impl Model {
         strict: bool,
         control: &Control,
     ) -> Result<Predictions> {
+        let dropped = self.drop_targets(table)?;
         self.pipeline.schema.conform(table)?;
         let binding = self.pipeline.schema.bind(table)?;
-        let warnings = binding.liberties(strict)?;
+        let warnings = dropped.into_iter().chain(binding.liberties(strict)?).collect();
         let values = self.predictor.values_per_row()
             + if self.predictor.svm().has_probabilities() { self.labels().len() } else { 0 };
         // Blocks are joined into the whole, so each value exists twice for a moment.

@@ -176,7 +176,7 @@ impl From<f64> for Cost {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ColumnReport {
     pub name: String,
-    /// `number`, `category`, `identifier`, `row_number`, `text`, `date`, `empty`, `weight` or `ignored`.
+    /// `number`, `category`, `identifier`, `row_number`, `text`, `date`, `nested`, `empty`, `weight` or `ignored`.
     pub kind: String,
     pub used: bool,
     /// Why it was left out.

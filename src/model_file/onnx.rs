@@ -156,54 +156,80 @@ fn add_classifier(
     pairwise: &Pairwise,
     mut attributes: Vec<Attribute>,
 ) -> Result<()> {
-    let labels = || pairwise.classes.iter().map(|&class| &model.labels()[class]);
+    let (labels, count) = (model.labels(), pairwise.classes.len());
     let whole = |label: &Label| {
         if let Label::Bool(value) = label { Some(i64::from(*value)) } else { label.whole() }
     };
-    let wholes: Option<Vec<i64>> = labels().map(whole).collect();
-    if wholes.is_none() && matches!(model.labels()[0], Label::Number(_)) {
+    let wholes: Option<Vec<i64>> = labels.iter().map(whole).collect();
+    if wholes.is_none() && matches!(labels[0], Label::Number(_)) {
         return Err(cannot_export(
             FORMAT,
             "its labels are whole numbers or strings, and these are fractions",
         ));
     }
-    let listed = |[for_wholes, for_strings]: [&str; 2]| match &wholes {
-        Some(wholes) => Attribute::ints(for_wholes, wholes.clone()),
-        None => Attribute::strings(for_strings, labels().map(Label::to_string).collect()),
+    let listed = |[for_wholes, for_strings]: [&str; 2], order: &[usize]| match &wholes {
+        Some(wholes) => {
+            Attribute::ints(for_wholes, order.iter().map(|&class| wholes[class]).collect())
+        }
+        None => Attribute::strings(
+            for_strings,
+            order.iter().map(|&class| labels[class].to_string()).collect(),
+        ),
     };
-    let count = pairwise.classes.len();
-    attributes.push(listed(["classlabels_ints", "classlabels_strings"]));
-    attributes.push(Attribute::ints(
-        "vectors_per_class",
-        pairwise.class_sizes.iter().map(|&size| size as i64).collect(),
-    ));
     chain.graph.output.push(ValueInfo::rows(
         "label",
         if wholes.is_some() { INT64 } else { STRING },
         None,
     ));
-    if pairwise.sigmoids.is_empty() {
-        chain.add(ML, "SVMClassifier", &["label", "scores"], attributes);
-        return Ok(());
+    let targets = Attribute::int("targets", count as i64);
+    if let [(a, b)] = pairwise.sigmoids[..] {
+        // SVMClassifier couples even two classes by iteration, and calls anything near ½ a tie.
+        attributes.push(Attribute::int("n_supports", pairwise.coefficients.len() as i64));
+        chain.add(ML, "SVMRegressor", &["decision"], attributes);
+        let signs = if pairwise.classes[0] == 0 { [-1.0, 1.0] } else { [1.0, -1.0] };
+        let line = vec![
+            targets,
+            Attribute::floats("coefficients", signs.map(|sign| sign * a)),
+            Attribute::floats("intercepts", signs.map(|sign| sign * b)),
+        ];
+        chain.add(ML, "LinearRegressor", &["logits"], line);
+        chain.add("", "Sigmoid", &["probabilities"], Vec::new());
+    } else {
+        attributes.push(listed(["classlabels_ints", "classlabels_strings"], &pairwise.classes));
+        attributes.push(Attribute::ints(
+            "vectors_per_class",
+            pairwise.class_sizes.iter().map(|&size| size as i64).collect(),
+        ));
+        if pairwise.sigmoids.is_empty() {
+            chain.add(ML, "SVMClassifier", &["label", "scores"], attributes);
+            return Ok(());
+        }
+        attributes.push(Attribute::floats("prob_a", pairwise.sigmoids.iter().map(|&(a, _)| a)));
+        attributes.push(Attribute::floats("prob_b", pairwise.sigmoids.iter().map(|&(_, b)| b)));
+        chain.add(ML, "SVMClassifier", &["voted", "coupled"], attributes);
+        let into_sorted_order = (0..count).flat_map(|sorted| {
+            pairwise.classes.iter().map(move |&class| f64::from(class == sorted))
+        });
+        chain.add(
+            ML,
+            "LinearRegressor",
+            &["probabilities"],
+            vec![targets, Attribute::floats("coefficients", into_sorted_order)],
+        );
     }
-    attributes.push(Attribute::floats("prob_a", pairwise.sigmoids.iter().map(|&(a, _)| a)));
-    attributes.push(Attribute::floats("prob_b", pairwise.sigmoids.iter().map(|&(_, b)| b)));
     // The operator's own label goes by votes, where the service's is the likeliest class.
-    chain.add(ML, "SVMClassifier", &["voted", "probabilities"], attributes);
     chain.add(
         "",
         "ArgMax",
         &["likeliest"],
         vec![Attribute::int("axis", 1), Attribute::int("keepdims", 0)],
     );
+    let names = listed(["values_int64s", "values_strings"], &Vec::from_iter(0..count));
     chain.add(
         ML,
         "LabelEncoder",
         &["label"],
-        vec![
-            Attribute::ints("keys_int64s", (0..count as i64).collect()),
-            listed(["values_int64s", "values_strings"]),
-        ],
+        vec![Attribute::ints("keys_int64s", (0..count as i64).collect()), names],
     );
     chain.graph.output.push(ValueInfo::rows("probabilities", FLOAT, Some(count)));
     Ok(())

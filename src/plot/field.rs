@@ -65,7 +65,7 @@ pub fn regions(slice: &Slice<'_>) -> Result<Drawing> {
         };
         let region = outline(&strengths.chunks(count).map(lead).collect::<Vec<_>>(), 0.0)?;
         drawing.solid += if class > 0 { &region } else { "" };
-        drawing.regions.push((region, Style::of(class)));
+        drawing.regions.push((region, Style::of(model, class)));
         if model.report.params.machine_type != MachineType::OneClass {
             drawing.dashed +=
                 &outline(&margins.chunks(count).map(|line| line[class]).collect::<Vec<_>>(), 1.0)?;
@@ -122,7 +122,10 @@ pub fn fit_and_tube(slice: &Slice<'_>) -> Result<(Drawing, Axis)> {
             .into_iter()
     };
     let drawing = Drawing {
-        regions: vec![(path(curve(tube).chain(curve(-tube).rev())) + "z", Style::of(0))],
+        regions: vec![(
+            path(curve(tube).chain(curve(-tube).rev())) + "z",
+            Style::of(slice.model, 0),
+        )],
         solid: path(curve(0.0)),
         dashed: if tube > 0.0 { path(curve(tube)) + &path(curve(-tube)) } else { String::new() },
     };

@@ -26,7 +26,7 @@ const LEGEND_CLASSES: usize = 14;
 
 /// The plotting area, in the picture's units.
 const LEFT: f64 = 70.0;
-const TOP: f64 = 64.0;
+const TOP: f64 = 76.0;
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 440.0;
 
@@ -34,7 +34,7 @@ const HEIGHT: f64 = 440.0;
 #[template(path = "plot.svg", escape = "html")]
 struct Picture {
     title: String,
-    subtitle: String,
+    subtitle: Vec<String>,
     x: Axis,
     y: Axis,
     drawing: Drawing,
@@ -60,7 +60,13 @@ struct Style {
 }
 
 impl Style {
-    fn of(class: usize) -> Self {
+    /// One-class has its inliers in the first, calm style.
+    fn of(model: &Model, class: usize) -> Self {
+        let class = if model.report.params.machine_type == MachineType::OneClass {
+            class ^ 1
+        } else {
+            class
+        };
         Self { colour: COLOURS[class % COLOURS.len()], shape: SHAPES[class % SHAPES.len()] }
     }
 }
@@ -95,13 +101,26 @@ pub fn draw(
     };
     let mark = |point: &slice::Point| Mark {
         at: format!("{:.1} {:.1}", slice.x.position(point.x), y.position(point.y)),
-        style: Style::of(point.class),
+        style: Style::of(model, point.class),
         is_support: point.is_support,
     };
     let names: Vec<String> = match params.machine_type {
         MachineType::OneClass => vec!["outlier".into(), "inlier".into()],
         _ if regresses => vec!["training row".into()],
-        _ => model.labels().iter().map(|label| fit_text(&label.to_string(), 17)).collect(),
+        _ => model
+            .labels()
+            .iter()
+            .map(|label| {
+                fit_text(
+                    &if label.whole().is_some() {
+                        label.to_string().replace('-', "−")
+                    } else {
+                        label.to_string()
+                    },
+                    17,
+                )
+            })
+            .collect(),
     };
     let kernel = crate::model::KernelName::NAMES[params.candidate.kernel as usize];
     let picture = Picture {
@@ -113,7 +132,7 @@ pub fn draw(
             .into_iter()
             .take(LEGEND_CLASSES)
             .enumerate()
-            .map(|(class, name)| (name, Style::of(class)))
+            .map(|(class, name)| (name, Style::of(model, class)))
             .collect(),
         line_names: if regresses {
             ("fit", "edge of the tube")

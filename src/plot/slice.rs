@@ -98,7 +98,14 @@ impl<'a> Slice<'a> {
             });
         let mut x =
             Axis::around(&names[features[0]], points.iter().map(|point| point.x), LEFT, WIDTH);
-        let mut y = Axis::around(y_name, points.iter().map(|point| point.y), TOP + HEIGHT, -HEIGHT);
+        // With one feature, each class has a lane of its own, away from the edges.
+        let lanes = [-1.0, model.labels().len() as f64].into_iter().filter(|_| y_name.is_empty());
+        let mut y = Axis::around(
+            y_name,
+            points.iter().map(|point| point.y).chain(lanes),
+            TOP + HEIGHT,
+            -HEIGHT,
+        );
         // In the kernel's own plane, equal scales show the street at its true angle and width.
         let (coarser, finer) =
             (x.resolution().max(y.resolution()), x.resolution().min(y.resolution()));
@@ -137,14 +144,13 @@ impl<'a> Slice<'a> {
         Rows::Sparse(rows)
     }
 
-    pub fn caption(&self) -> String {
+    pub fn caption(&self) -> Vec<String> {
         let (schema, report) = (&self.model.pipeline.schema, &self.model.report);
         let shown = match (self.model.exhibits.sample.is_some(), report.training.rows.unwrap_or(0))
         {
-            (true, all) if all == self.points.len() => format!(
-                "{all} training rows, {} of them support vectors.",
-                report.training.support_vectors
-            ),
+            (true, all) if all == self.points.len() => {
+                format!("{all} training rows, {} ringed.", report.training.support_vectors)
+            }
             (true, all) => format!("{} of {all} training rows.", self.points.len()),
             (false, _) => format!(
                 "{} of {} support vectors.",
@@ -153,13 +159,14 @@ impl<'a> Slice<'a> {
             ),
         };
         if schema.width == self.features.len() {
-            return shown;
+            return vec![shown];
         }
-        format!(
-            "A slice through {} of {} features, the others at their medians. Projected onto it: {shown}",
+        let slice = format!(
+            "A slice through {} of {} features, with the others held at typical values.",
             self.features.len(),
             schema.width
-        )
+        );
+        vec![slice, format!("{shown} They are projected, so they need not match the slice.")]
     }
 }
 

@@ -10,14 +10,12 @@ use serde_json::value::RawValue;
 use super::{RowReader, Source, Width};
 use crate::error::{Error, Place, Result, quoted};
 use crate::input::columns::ColumnsBuilder;
-use crate::input::{Bounds, Cell, Expected, Spelling, Table};
+use crate::input::{Bounds, Cell, Expected, Spelling, Table, loose_name};
 
 /// Borrows a string from the body unless it has escapes.
 #[derive(serde::Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Adds a value as a cell. A list or object is kept as its text: it may well be in a column that
-/// nothing uses.
 fn push(
     builder: &mut ColumnsBuilder<'_>,
     column: usize,
@@ -31,11 +29,9 @@ fn push(
         [b'"', ..] => builder.push_text(column, &serde_json::from_str::<String>(text)?),
         b"null" => builder.push(column, Cell::Blank),
         b"true" | b"false" => builder.push(column, Cell::Bool(text == "true")),
-        // So is a whole number too long for `f64`, such as an identifier.
-        _ => match Spelling::default()
-            .lossless_number(text)
-            .filter(|_| !text.starts_with(['[', '{']))
-        {
+        [b'[' | b'{', ..] => builder.push(column, Cell::Nested),
+        // A whole number too long for `f64`, such as an identifier, stays text.
+        _ => match Spelling::default().lossless_number(text) {
             Some(number) => builder.push(column, Cell::Number(number)),
             None => builder.push_text(column, text),
         },
@@ -53,9 +49,21 @@ impl Records<'_> {
     fn column(&mut self, name: &str, guess: usize) -> Result<usize> {
         let column = match self.builder.names().get(guess) {
             Some(known) if known == name => guess,
-            _ if self.columns.contains_key(name) => self.columns[name],
+            _ if let Some(&exact) =
+                self.columns.get(name).filter(|&&at| self.builder.names()[at] == name) =>
+            {
+                exact
+            }
+            _ if let Some(&alike) = self
+                .columns
+                .get(&loose_name(name))
+                .filter(|&&alike| !self.builder.is_filled(alike) && self.builder.rows() > 0) =>
+            {
+                alike
+            }
             _ => {
                 let column = self.builder.add_column(name.into(), false)?;
+                self.columns.entry(loose_name(name)).or_insert(column);
                 self.columns.insert(name.into(), column);
                 column
             }
@@ -135,7 +143,7 @@ impl<'de> Visitor<'de> for &mut Arrays<'_> {
         while let Some(value) = items.next_element::<&RawValue>()? {
             if value.get().starts_with(['[', '{']) {
                 return Err(serde::de::Error::custom(format!(
-                    "value {} is a list or an object, not a number or text",
+                    "value {} is a list or an object, not a number or text; a file that is one JSON list is application/json",
                     count + 1
                 )));
             }

@@ -1,1 +1,141 @@
+//! The operator at every SIMD level that this CPU offers, against a plain loop.
 
+use pulp::Arch;
+
+use super::simd::{FORCED_ARCH, Real, padded};
+use super::*;
+use crate::{Control, Formulation, Row, Rows, Targets, Trainer, TrainingSet};
+
+const KERNELS: [Kernel; 4] = [
+    Kernel::Linear,
+    Kernel::Poly { gamma: 0.05, coef0: 1.0, degree: 5 },
+    Kernel::Rbf { gamma: 0.03 },
+    Kernel::Sigmoid { gamma: 0.1, coef0: -0.5 },
+];
+
+/// Runs `check` once for each level, on a thread that is held to it.
+fn at_every_level(check: impl Fn() + Sync) {
+    let mut levels = vec![Arch::Scalar, Arch::new()];
+    #[cfg(target_arch = "x86_64")]
+    levels.extend(pulp::x86::V4::try_new().and(pulp::x86::V3::try_new()).map(Arch::V3));
+    for level in levels {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .start_handler(move |_| FORCED_ARCH.set(Some(level)));
+        pool.build().unwrap().install(&check);
+    }
+}
+
+/// Feature `j` is set in a share `density(j)` of the rows.
+fn random_rows(len: usize, width: usize, density: impl Fn(usize) -> f64) -> Rows {
+    let mut random = fastrand::Rng::with_seed((len * width) as u64);
+    let value =
+        |at: usize| if random.f64() < density(at % width) { 2.0 * random.f64() - 0.7 } else { 0.0 };
+    Rows::dense(len, width, (0..len * width).map(value).collect::<Vec<f64>>())
+}
+
+fn plain(kernel: Kernel, x: Row<'_>, z: Row<'_>) -> f64 {
+    let pairs = || (0..x.width()).map(|at| (x.get(at), z.get(at)));
+    let dot: f64 = pairs().map(|(x, z)| x * z).sum();
+    match kernel {
+        Kernel::Linear | Kernel::Precomputed => dot,
+        Kernel::Poly { gamma, coef0, degree } => (gamma * dot + coef0).powi(degree as i32),
+        Kernel::Rbf { gamma } => {
+            (-gamma * pairs().map(|(x, z)| (x - z).powi(2)).sum::<f64>()).exp()
+        }
+        Kernel::Sigmoid { gamma, coef0 } => (gamma * dot + coef0).tanh(),
+    }
+}
+
+fn check_operator<T: Real>(rows: &Rows, kernel: Kernel, streamed: &[u32], tolerance: f64) {
+    let (layout, control) = (Layout::new(rows, kernel, false), Control::default());
+    let samples = Samples::<T>::all(&layout, rows);
+    let panels = Panels::pack(&layout, &samples, &samples.indices());
+    let operator = Operator { layout: &layout, samples: &samples, panels: &panels };
+    let sets = [1, 7].map(|step| {
+        (0..rows.len() as u32).step_by(step).map(|column| (column, f64::from(column % 5) - 2.0))
+    });
+    let mut sums = vec![0.0; streamed.len() * 2];
+    operator
+        .add_sums(streamed, &Weights::new(sets.clone().into_iter()), &mut sums, &control)
+        .unwrap();
+    let matrix = operator.matrix(streamed, &control).unwrap();
+    for ((&row, line), sums) in
+        streamed.iter().zip(matrix.chunks(padded(rows.len()))).zip(sums.chunks(2))
+    {
+        let expected: Vec<f64> =
+            rows.iter().map(|column| plain(kernel, rows.row(row as usize), column)).collect();
+        let scale = expected.iter().fold(1.0, |scale, value| value.abs().max(scale));
+        for (value, expected) in line.iter().zip(&expected) {
+            assert!(
+                (value.f64() - expected).abs() <= tolerance * scale,
+                "{kernel:?}: {} is not {expected}",
+                value.f64()
+            );
+        }
+        for (sum, set) in sums.iter().zip(sets.clone()) {
+            let expected: f64 =
+                set.map(|(column, weight)| weight * expected[column as usize]).sum();
+            assert!(
+                (sum - expected).abs() <= 30.0 * tolerance * scale,
+                "{kernel:?}: the sum {sum} is not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn tiles_and_sums_match_a_plain_loop() {
+    let narrow = random_rows(301, 5, |_| 1.0);
+    let deep = random_rows(275, 70, |_| 1.0);
+    let one_hot = random_rows(113, 90, |_| 0.1);
+    let text = random_rows(2100, 600, |feature| if feature < 8 { 0.4 } else { 0.01 });
+    assert!(Layout::new(&text, Kernel::Linear, false).tail > 0, "the case must reach the postings");
+    at_every_level(|| {
+        for rows in [&narrow, &deep, &one_hot, &text] {
+            let many: Vec<u32> = (0..if rows.len() < 1000 { 101 } else { 18 }).collect();
+            for (kernel, streamed) in
+                KERNELS.into_iter().flat_map(|kernel| [(kernel, &many[..]), (kernel, &[9])])
+            {
+                check_operator::<f32>(rows, kernel, streamed, 3e-6);
+                check_operator::<f64>(rows, kernel, streamed, 1e-13);
+            }
+        }
+    });
+}
+
+#[test]
+fn rows_far_apart_beside_the_kernel_width_keep_their_distances() {
+    let times: Vec<f64> = (0..40).map(|at| 1e9 * f64::from(at % 2) + f64::from(at)).collect();
+    at_every_level(|| {
+        check_operator::<f64>(
+            &Rows::dense(40, 1, times.clone()),
+            Kernel::Rbf { gamma: 0.01 },
+            &[0, 1, 20],
+            1e-9,
+        )
+    });
+}
+
+#[test]
+fn the_solver_reaches_one_optimum_at_every_level() {
+    let rows = random_rows(400, 4, |_| 1.0);
+    let labels: Vec<u32> =
+        rows.iter().map(|row| u32::from(row.get(0) * row.get(1) > 0.3 * row.get(2))).collect();
+    let set = TrainingSet {
+        rows: &rows,
+        targets: Targets::Classes { labels: &labels, count: 2 },
+        weights: &[1.0; 400],
+    };
+    let objective = || {
+        let control = Control::default();
+        Trainer::new(set, Kernel::Rbf { gamma: 1.0 }, 1, &control)
+            .unwrap()
+            .fit(Formulation::CSvc { c: 10.0 }, 1e-3)
+            .unwrap()
+            .summary
+            .objective
+    };
+    let best = objective();
+    at_every_level(|| assert!((objective() / best - 1.0).abs() < 1e-5));
+}

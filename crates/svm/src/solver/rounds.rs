@@ -225,6 +225,9 @@ impl<'a, T: Real> Rounds<'a, T> {
     fn street_has_closed(&self) -> bool {
         let total: f64 = self.state.beta.iter().map(|beta| beta.abs()).sum();
         let squared_w = self.state.objective_terms().1;
+        // The sigmoid kernel, which the hard margin never has, can make it truly negative.
+        let squared_w =
+            if self.state.problem.margin == Margin::Hard { squared_w } else { squared_w.abs() };
         // Only `f64` can tell so narrow a street from rounding error.
         T::ROUNDOFF < 1e-10
             && total > 0.0

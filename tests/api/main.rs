@@ -1,0 +1,44 @@
+//! The service through real HTTP: each test starts the binary on a database of its own.
+//!
+//! Tests named `…::postgres` are ignored unless asked for. They start a server of their own from
+//! the programs in the folder that `POSTGRES_BIN` names.
+#![cfg(unix)]
+
+/// Makes a test of a function that takes a `&Database`, once for each kind.
+macro_rules! on_both_databases {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            use crate::harness::Database;
+
+            #[test]
+            fn sqlite() {
+                super::$name(&Database::sqlite());
+            }
+
+            #[test]
+            #[ignore = "needs PostgreSQL"]
+            fn postgres() {
+                super::$name(&Database::postgres());
+            }
+        }
+    )*};
+}
+
+mod access;
+mod bad_input;
+mod crashes;
+mod data;
+mod documents;
+mod explain;
+mod formats;
+mod hard_cases;
+mod harness;
+mod jobs;
+mod libsvm_answers;
+mod limits;
+mod model_files;
+mod replicas;
+mod search;
+mod tables;
+mod training;
+mod versions;
