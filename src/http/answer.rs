@@ -12,7 +12,7 @@ use super::reply::{self, NUMBER_BYTES};
 use crate::error::{Error, Result};
 use crate::input::options::{Shape, Spec, finite, one_of, spec};
 use crate::input::{Cell, Coded, Options, Table};
-use crate::model::{Label, Model, Predictions, Warning};
+use crate::model::{Detail, Label, Model, Predictions, Warning};
 use crate::registry::Loaded;
 
 const FIELDS: &[&str] = &["predictions", "decision_values", "probabilities"];
@@ -65,6 +65,10 @@ impl Wanted {
             wanted.kept.push((column.name.clone(), column.values.coded().into_owned()));
         }
         Ok(wanted)
+    }
+
+    pub fn detail(&self) -> Detail {
+        if self.fields[1] || self.fields[2] { Detail::All } else { Detail::Predictions }
     }
 }
 

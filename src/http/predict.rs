@@ -83,7 +83,8 @@ pub async fn predict(
         read,
         move |loaded, mut table, options, control| {
             let wanted = Wanted::new(&options, &loaded.model, &mut table)?;
-            let predictions = loaded.model.predict(&mut table, is_strict(&options)?, control)?;
+            let predictions =
+                loaded.model.predict(&mut table, is_strict(&options)?, wanted.detail(), control)?;
             app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
             drop(table);
             let answer = Answer::new(loaded, &predictions, &wanted);

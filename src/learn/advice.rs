@@ -9,7 +9,7 @@ use super::scaling::Spread;
 use super::search::Choice;
 use crate::error::{Result, listed, quoted};
 use crate::input::Column;
-use crate::model::{KernelName, MachineType, Role, Scale, Warning};
+use crate::model::{Detail, KernelName, MachineType, Role, Scale, Warning};
 
 /// With fewer rows than this, it is normal for all to be support vectors.
 const ENOUGH_ROWS: usize = 30;
@@ -175,7 +175,10 @@ fn only_prediction(
     };
     let predict = |rows: &[u32]| {
         Ok::<_, crate::error::Error>(
-            whole.pipeline.answer(predictor, &plan.table, &whole.binding, rows, control)?.classes,
+            whole
+                .pipeline
+                .answer(predictor, &plan.table, &whole.binding, rows, Detail::Predictions, control)?
+                .classes,
         )
     };
     let first = predict(&plan.rows[..1])?[0];

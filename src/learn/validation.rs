@@ -9,7 +9,7 @@ use super::grid::Point;
 use super::targets::Targets;
 use super::{Plan, Tracker};
 use crate::error::{Error, Result};
-use crate::model::{Metrics, Outcome, Scale, Truth};
+use crate::model::{Detail, Metrics, Outcome, Scale, Truth};
 
 /// A candidate and its out-of-fold answers so far.
 pub struct Entry {
@@ -161,6 +161,7 @@ impl<'a> Validator<'a> {
                 &self.plan.table,
                 &fold.binding,
                 &held_out,
+                Detail::All,
                 control,
             )?;
             Ok(if let Labels::Classes { present, .. } = &fold.labels {

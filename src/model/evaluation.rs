@@ -2,7 +2,7 @@
 
 use svm::Control;
 
-use super::{Label, Metrics, Model, Truth, Warning};
+use super::{Detail, Label, Metrics, Model, Truth, Warning};
 use crate::error::{Error, Result, listed, quoted};
 use crate::input::{Cell, Column, Table, find_name};
 
@@ -44,7 +44,10 @@ impl Model {
                 format!("{skipped} rows have no target and were skipped"),
             )),
         }
-        let answers = self.pipeline.answer(&self.predictor, table, &binding, &rows, control)?;
+        let needs_values = self.labels().len() <= 2 || self.predictor.svm().has_probabilities();
+        let detail = if needs_values { Detail::All } else { Detail::Predictions };
+        let answers =
+            self.pipeline.answer(&self.predictor, table, &binding, &rows, detail, control)?;
         Ok((Metrics::of(truth, &answers), warnings))
     }
 

@@ -5,7 +5,7 @@ use svm::{Control, Kernel, Machine, Row};
 use utoipa::ToSchema;
 
 use super::prediction::blame_row;
-use super::{Label, Model, Warning};
+use super::{Detail, Label, Model, Warning};
 use crate::error::Result;
 use crate::input::Table;
 
@@ -73,7 +73,7 @@ impl Model {
         strict: bool,
         control: &Control,
     ) -> Result<(Vec<Explanation>, Vec<Warning>)> {
-        let predictions = self.predict(table, strict, control)?;
+        let predictions = self.predict(table, strict, Detail::All, control)?;
         let (svm, schema) = (self.predictor.svm(), &self.pipeline.schema);
         let is_linear = svm.kernel == Kernel::Linear;
         let row_length = if is_linear { schema.bind(table)?.row_bytes() / 4 } else { 0 };

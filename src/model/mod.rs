@@ -18,7 +18,7 @@ pub use binding::Binding;
 pub use explanation::Explanation;
 pub use label::Label;
 pub use metrics::{Metric, Metrics, Truth};
-pub use prediction::Predictions;
+pub use prediction::{Detail, Predictions};
 pub use report::{
     Candidate, KernelName, MachineType, Outcome, Params, Report, Scale, Training, Trial, Warning,
 };

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use svm::{Answers, Control, Predictor, Reservation, Rows};
+use svm::{Answers, Control, Predictor, Reservation, Rows, Task};
 
 use super::{Binding, Label, Model, Pipeline, Warning};
 use crate::error::{Error, Result};
@@ -10,6 +10,13 @@ use crate::input::{Cell, Table, wrong_width};
 
 /// Rows that need encoding or scaling are copied about this much at a time.
 const BLOCK_BYTES: usize = 8 << 20;
+
+/// How much of [`Answers`] a caller needs. Classes alone can be quicker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Predictions,
+    All,
+}
 
 pub struct Predictions {
     pub answers: Answers,
@@ -47,6 +54,7 @@ impl Pipeline {
         table: &Table,
         binding: &Binding<'_>,
         indices: &[u32],
+        detail: Detail,
         control: &Control,
     ) -> Result<Answers> {
         let row_bytes = self
@@ -60,10 +68,14 @@ impl Pipeline {
         };
         let mut all = Answers::default();
         for indices in indices.chunks(block) {
-            let answers = predictor
-                .predict(&self.features(binding, indices, control)?.0, control)
-                .map_err(|error| blame_row(error, table, indices))?;
-            all = if all.values.is_empty() { answers } else { all.followed_by(answers) };
+            let (rows, _held) = self.features(binding, indices, control)?;
+            let answers = match detail {
+                Detail::Predictions if predictor.svm().task != Task::Regression => predictor
+                    .classify(&rows, control)
+                    .map(|classes| Answers { classes, ..Answers::default() }),
+                _ => predictor.predict(&rows, control),
+            };
+            all = all.followed_by(answers.map_err(|error| blame_row(error, table, indices))?);
         }
         Ok(all)
     }
@@ -112,6 +124,7 @@ impl Model {
         &self,
         table: &mut Table,
         strict: bool,
+        detail: Detail,
         control: &Control,
     ) -> Result<Predictions> {
         let dropped = self.drop_targets(table)?;
@@ -124,7 +137,14 @@ impl Model {
         let held = control.memory.reserve(table.len() * (16 * values + 12))?;
         let indices: Vec<u32> = (0..table.len() as u32).collect();
         Ok(Predictions {
-            answers: self.pipeline.answer(&self.predictor, table, &binding, &indices, control)?,
+            answers: self.pipeline.answer(
+                &self.predictor,
+                table,
+                &binding,
+                &indices,
+                detail,
+                control,
+            )?,
             warnings,
             _held: held,
         })

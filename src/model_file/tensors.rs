@@ -25,27 +25,17 @@ elements!(u8 = U8, u32 = U32, u64 = U64, f32 = F32, f64 = F64);
 
 #[derive(Default)]
 pub struct Writer<'a> {
-    tensors: Vec<(String, Dtype, Vec<usize>, Cow<'a, [u8]>)>,
+    tensors: Vec<(String, Dtype, Cow<'a, [u8]>)>,
 }
 
 impl<'a> Writer<'a> {
     pub fn borrow<T: Element>(&mut self, name: &str, values: &'a [T]) {
-        self.tensors.push((
-            name.into(),
-            T::DTYPE,
-            vec![values.len()],
-            bytemuck::cast_slice(values).into(),
-        ));
+        self.tensors.push((name.into(), T::DTYPE, bytemuck::cast_slice(values).into()));
     }
 
     pub fn collect<T: Element>(&mut self, name: &str, values: impl Iterator<Item = T>) {
         let values: Vec<T> = values.collect();
-        self.tensors.push((
-            name.into(),
-            T::DTYPE,
-            vec![values.len()],
-            bytemuck::cast_slice(&values).to_vec().into(),
-        ));
+        self.tensors.push((name.into(), T::DTYPE, bytemuck::cast_slice(&values).to_vec().into()));
     }
 
     /// As `f32` if that loses nothing.
@@ -82,8 +72,8 @@ impl<'a> Writer<'a> {
         key: &str,
         metadata: String,
     ) -> Result<Vec<u8>, safetensors::SafeTensorError> {
-        let views = self.tensors.iter().map(|(name, dtype, shape, bytes)| {
-            Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?))
+        let views = self.tensors.iter().map(|(name, dtype, bytes)| {
+            Ok((name, TensorView::new(*dtype, vec![bytes.len() * 8 / dtype.bitsize()], bytes)?))
         });
         safetensors::serialize(
             views.collect::<Result<Vec<_>, safetensors::SafeTensorError>>()?,

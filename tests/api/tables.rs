@@ -338,7 +338,7 @@ fn a_missing_marker_is_pointed_at_and_then_remembered() {
     let row = |at: u32| {
         format!(
             "{},{}\n",
-            if at % 9 == 0 { -200 } else { (at * 7 % 40) as i32 },
+            if at.is_multiple_of(9) { -200 } else { (at * 7 % 40) as i32 },
             if at % 20 == 3 { -200.0 } else { f64::from(at * 7 % 40) / 3.0 }
         )
     };

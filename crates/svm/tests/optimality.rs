@@ -314,7 +314,9 @@ fn a_row_scores_alike_alone_and_in_a_batch() {
             (data.rows(), Control::default(), Kernel::Rbf { gamma: 0.03 });
         let svm = data.fit(kernel, Formulation::CSvc { c }, 1e-3, &control).unwrap().svm;
         let predictor = Predictor::new(svm.clone());
-        let batch = predictor.predict(&rows, &control).unwrap().values;
+        let answers = predictor.predict(&rows, &control).unwrap();
+        assert_eq!(predictor.classify(&rows, &control).unwrap(), answers.classes);
+        let batch = answers.values;
         for row in (0..1500).step_by(37) {
             let terms = svm.machines[0].terms.iter().map(|&(at, term)| {
                 term * plain(kernel, &data.x[svm.support_rows[at as usize] as usize], &data.x[row])
@@ -328,6 +330,29 @@ fn a_row_scores_alike_alone_and_in_a_batch() {
             );
         }
     }
+}
+
+#[test]
+fn classes_alone_are_the_same_even_on_the_boundary() {
+    let (data, control) = (Data::new(22, 3000, 4, 1.0), Control::default());
+    let predictor = Predictor::new(
+        data.fit(Kernel::Rbf { gamma: 0.1 }, Formulation::CSvc { c: 300.0 }, 1e-3, &control)
+            .unwrap()
+            .svm,
+    );
+    // Bisecting between two classes leads to rows that only `f64` can place.
+    let (mut ends, mut close) = ([-2.0, 2.0], Vec::new());
+    for _ in 0..35 {
+        let row = [(ends[0] + ends[1]) / 2.0; 4];
+        let class =
+            predictor.predict(&Rows::dense(1, 4, row.to_vec()), &control).unwrap().classes[0];
+        ends[class as usize] = row[0];
+        close.extend(row);
+    }
+    let rows = Rows::dense(35, 4, close);
+    let answers = predictor.predict(&rows, &control).unwrap();
+    assert!(answers.values[34].abs() < 1e-7);
+    assert_eq!(predictor.classify(&rows, &control).unwrap(), answers.classes);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use crate::http::body::{header, receive};
 use crate::http::scoring::score;
 use crate::http::{App, reply};
 use crate::input::{Format, Payload, Table, Tensor, read_tensors};
+use crate::model::Detail;
 use crate::registry::Loaded;
 
 const HEADER_LENGTH: &str = "inference-header-content-length";
@@ -144,7 +145,9 @@ fn answer(
     id: String,
     control: &Control,
 ) -> Result<Response> {
-    let predictions = loaded.model.predict(&mut table, false, control)?;
+    let detail =
+        if outputs.iter().all(|&(at, _)| at == 0) { Detail::Predictions } else { Detail::All };
+    let predictions = loaded.model.predict(&mut table, false, detail, control)?;
     let fields = Field::all(&loaded.model, &predictions);
     let held = control
         .memory

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::simd::Real;
+use super::simd::{Aligned, Real, padded};
 use crate::{Control, Error, Reservation};
 
 const ABSENT: u32 = u32::MAX;
@@ -16,14 +16,14 @@ pub struct RowCache<T> {
     columns: Vec<u32>,
     /// Each row's place in `columns`, or [`ABSENT`].
     places: Vec<u32>,
-    lines: Vec<Option<Box<[T]>>>,
+    lines: Vec<Option<Aligned<T>>>,
     limit: usize,
     held: Reservation,
 }
 
 impl<T: Real> RowCache<T> {
     pub fn new(rows: usize, limit: usize, control: &Control) -> Self {
-        let (places, lines) = (vec![ABSENT; rows], vec![None; rows]);
+        let (places, lines) = (vec![ABSENT; rows], (0..rows).map(|_| None).collect());
         Self { columns: Vec::new(), places, lines, limit, held: control.memory.nothing() }
     }
 
@@ -31,19 +31,37 @@ impl<T: Real> RowCache<T> {
         self.lines[row as usize].as_deref()
     }
 
-    pub fn place(&self, row: u32) -> usize {
-        self.places[row as usize] as usize
+    pub fn place(&self, row: u32) -> u32 {
+        self.places[row as usize]
     }
 
     /// Sets memory aside for one more line, if the budget has it.
     pub fn admit(&mut self) -> bool {
-        let bytes = self.columns.len() * size_of::<T>();
+        self.admit_bytes(padded(self.columns.len()) * size_of::<T>())
+    }
+
+    fn admit_bytes(&mut self, bytes: usize) -> bool {
         self.held.bytes() + bytes <= self.limit && self.held.grow_if_plentiful(bytes)
     }
 
-    /// Stores a line that [`admit`](Self::admit) made room for.
-    pub fn insert(&mut self, row: u32, line: Box<[T]>) {
+    /// Stores a padded line that [`admit`](Self::admit) made room for.
+    pub fn insert(&mut self, row: u32, line: Aligned<T>) {
         self.lines[row as usize] = Some(line);
+    }
+
+    /// Stores a padded line that exists already, if there is room.
+    pub fn keep(&mut self, row: u32, line: Aligned<T>) {
+        if self.line(row).is_none() && self.admit_bytes(line.bytes()) {
+            self.insert(row, line);
+        }
+    }
+
+    /// Gives up every line, by column and empty where there is none, if `rows` are the columns.
+    pub fn surrender(&mut self, rows: &[u32]) -> Option<Vec<Aligned<T>>> {
+        (rows == self.columns).then(|| {
+            self.held.shrink_to(0);
+            rows.iter().map(|&row| self.lines[row as usize].take().unwrap_or_default()).collect()
+        })
     }
 
     /// Makes the lines span `columns`. `compute(rows, new_columns)` gives the missing values.
@@ -73,12 +91,15 @@ impl<T: Real> RowCache<T> {
         // Lines that would have to grow by much are cheaper to compute again when needed.
         let worth_keeping = added.len() <= old_columns.len() / 2;
         self.held.shrink_to(0);
+        let (len, bytes) = (padded(columns.len()), padded(columns.len()) * size_of::<T>());
+        // A line keeps its memory while it fills half of it: new memory is slow to fault in.
+        let stays = |line: &Aligned<T>| (bytes..2 * bytes).contains(&line.bytes());
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         for row in old_columns {
             if let Some(line) = self.lines[row as usize].take()
                 && worth_keeping
                 && self.places[row as usize] != ABSENT
-                && self.admit()
+                && self.admit_bytes(if stays(&line) { line.bytes() } else { bytes })
             {
                 rows.push(row);
                 lines.push(line);
@@ -89,13 +110,22 @@ impl<T: Real> RowCache<T> {
         }
         let extra = compute(&rows, &added)?;
         let stride = extra.len() / rows.len();
-        lines.par_iter_mut().enumerate().with_min_len(64).for_each(|(at, line)| {
-            let value = |&source: &u32| match line.get(source as usize) {
-                Some(&kept) => kept,
-                None => extra[at * stride + (source - old_width) as usize],
-            };
-            *line = sources.iter().map(value).collect();
-        });
+        lines.par_iter_mut().enumerate().with_min_len(64).for_each_init(
+            Vec::new,
+            |known, (at, line)| {
+                known.clear();
+                known.extend_from_slice(&line[..old_width as usize]);
+                known.extend_from_slice(&extra[at * stride..][..stride]);
+                if stays(line) {
+                    line.reuse(len)
+                } else {
+                    *line = Aligned::zeros(len)
+                }
+                line.iter_mut()
+                    .zip(&sources)
+                    .for_each(|(out, &source)| *out = known[source as usize]);
+            },
+        );
         rows.into_iter().zip(lines).for_each(|(row, line)| self.insert(row, line));
         Ok(())
     }
@@ -125,12 +155,14 @@ mod tests {
             for &row in &columns {
                 let expected = compute(&[row], &columns).unwrap();
                 if let Some(line) = cache.line(row) {
-                    assert_eq!(line, expected);
+                    assert_eq!(line[..columns.len()], expected);
                     checked += 1;
                 } else if cache.admit() {
-                    cache.insert(row, expected.into());
+                    let mut line = Aligned::zeros(padded(columns.len()));
+                    line[..columns.len()].copy_from_slice(&expected);
+                    cache.insert(row, line);
                 }
-                bytes += cache.line(row).map_or(0, size_of_val);
+                bytes += cache.lines[row as usize].as_ref().map_or(0, Aligned::bytes);
             }
             assert!(bytes <= 1000);
             assert_eq!(bytes, control.memory.used());

@@ -170,10 +170,7 @@ fn rounding_scales<T: Real>(kernel: Kernel, samples: &Samples<T>) -> Vec<f64> {
 /// Terms and targets as a problem's rows, and the changes and places that refer to those.
 fn as_problem(terms: &[(u32, f64)], targets: &[u32]) -> (Vec<u32>, Vec<Change>, Vec<u32>) {
     let rows = targets.iter().copied().chain(terms.iter().map(|&(row, _)| row)).collect();
-    let changes = (targets.len() as u32..).zip(terms).map(|(row, &(_, amount))| Change {
-        row,
-        amount,
-        recurs: false,
-    });
+    let changes =
+        (targets.len() as u32..).zip(terms).map(|(row, &(_, amount))| Change { row, amount });
     (rows, changes.collect(), (0..targets.len() as u32).collect())
 }

@@ -4,15 +4,15 @@ use super::Kernel;
 use super::cache::RowCache;
 use super::layout::Layout;
 use super::operator::{Operator, ROWS_PER_PIECE};
-use super::panels::Panels;
+use super::panels::{PANEL, Panels};
 use super::samples::Samples;
 use super::simd::{Aligned, Real, add_scaled, padded};
-use super::weights::Weights;
+use super::weights::{Weights, cancelling_order};
 use crate::parallel::for_each_piece;
 use crate::{Control, Error};
 
-/// A cheaper value is computed again faster than it is stored and fetched.
-const WORTH_CACHING: f64 = 3.5;
+/// A cheaper value is computed again faster than fresh memory for it is faulted in.
+const WORTH_CACHING: f64 = 12.0;
 /// Columns packed at once, which bounds the memory and the time between checks of the control.
 const PACKED_AT_ONCE: usize = 2048;
 const SUMS_PER_PIECE: usize = 1024;
@@ -22,42 +22,20 @@ const SUMS_PER_PIECE: usize = 1024;
 pub struct Change {
     pub row: u32,
     pub amount: f64,
-    /// Whether the row is likely to change again.
-    pub recurs: bool,
-}
-
-/// Kernel values among the rows of a working set, in padded lines.
-#[derive(Default)]
-pub struct Block<T> {
-    stride: usize,
-    values: Aligned<T>,
-}
-
-impl<T> Block<T> {
-    #[inline(always)]
-    pub fn line(&self, row: usize) -> &[T] {
-        &self.values[row * self.stride..][..self.stride]
-    }
 }
 
 pub struct Gram<'a, T> {
     /// Each of the problem's rows in the source.
-    index: &'a [u32],
-    source: Source<'a, T>,
-    control: &'a Control,
-}
-
-enum Source<'a, T> {
-    Computed(Computed<'a, T>, Option<RowCache<T>>),
-    Stored { values: &'a [T], stride: usize },
+    pub(super) index: &'a [u32],
+    pub(super) source: Source<'a, T>,
+    pub(super) cache: Option<RowCache<T>>,
+    pub(super) control: &'a Control,
 }
 
 #[derive(Clone, Copy)]
-struct Computed<'a, T> {
-    layout: &'a Layout,
-    samples: &'a Samples<T>,
-    index: &'a [u32],
-    control: &'a Control,
+pub(super) enum Source<'a, T> {
+    Computed { layout: &'a Layout, samples: &'a Samples<T> },
+    Stored { values: &'a [T], stride: usize },
 }
 
 impl<'a, T: Real> Gram<'a, T> {
@@ -67,134 +45,135 @@ impl<'a, T: Real> Gram<'a, T> {
         index: &'a [u32],
         control: &'a Control,
     ) -> Self {
-        let caches = layout.kernel != Kernel::Linear && layout.cycles_per_value >= WORTH_CACHING;
-        let cache = caches.then(|| RowCache::new(index.len(), control.cache_bytes, control));
-        Self {
-            index,
-            source: Source::Computed(Computed { layout, samples, index, control }, cache),
-            control,
-        }
+        let cache = (layout.kernel != Kernel::Linear)
+            .then(|| RowCache::new(index.len(), control.cache_bytes, control));
+        Self { index, source: Source::Computed { layout, samples }, cache, control }
     }
 
     pub fn stored(values: &'a [T], stride: usize, index: &'a [u32], control: &'a Control) -> Self {
-        Self { index, source: Source::Stored { values, stride }, control }
+        Self { index, source: Source::Stored { values, stride }, cache: None, control }
     }
 
-    /// Roughly the cycles that updating one active row costs in a round, if that does not depend
-    /// on how many rows moved.
-    pub fn folded_cycles(&self) -> Option<f64> {
-        match &self.source {
-            Source::Computed(Computed { layout, .. }, _) if layout.kernel == Kernel::Linear => {
-                Some(layout.row_length)
+    pub fn control(&self) -> &'a Control {
+        self.control
+    }
+
+    /// A row's number in the source.
+    pub fn source_row(&self, row: u32) -> u32 {
+        self.index[row as usize]
+    }
+
+    /// For the linear kernel, its rows: changes then fold into one vector, and a sum costs one row.
+    pub fn folded(&self) -> Option<(&'a Layout, &'a Samples<T>)> {
+        match self.source {
+            Source::Computed { layout, samples } if layout.kernel == Kernel::Linear => {
+                Some((layout, samples))
             }
             _ => None,
         }
     }
 
-    /// Fills `block` for `rows`, which are among the `active` ones.
-    pub fn fill(
-        &mut self,
-        block: &mut Block<T>,
-        rows: &[u32],
-        active: &[u32],
-    ) -> Result<(), Error> {
-        block.stride = padded(rows.len());
-        block.values.reuse(rows.len() * block.stride);
-        let lines = rows.iter().zip(block.values.chunks_mut(block.stride));
-        match &mut self.source {
-            Source::Stored { values, stride } => {
-                let places = translate(self.index, rows);
-                for (&row, line) in lines {
-                    gather(&values[self.index[row as usize] as usize * *stride..], &places, line);
-                }
-                Ok(())
-            }
-            Source::Computed(computed, cache) => {
-                let mut places = Vec::new();
-                if let Some(cache) = cache {
-                    cache.follow(active, |rows, columns| {
-                        computed.with(columns, rows, |operator, rows| {
-                            operator.matrix(rows, self.control)
-                        })
-                    })?;
-                    places.extend(rows.iter().map(|&row| cache.place(row) as u32));
-                }
-                let (mut missing, mut missing_lines) = (Vec::new(), Vec::new());
-                for (&row, line) in lines {
-                    match cache.as_ref().and_then(|cache| cache.line(row)) {
-                        Some(cached) => gather(cached, &places, line),
-                        None => {
-                            missing.push(row);
-                            missing_lines.push(line);
-                        }
-                    }
-                }
-                computed.with(rows, &missing, |operator, rows| {
-                    operator.write_lines(rows, &mut missing_lines, self.control)
-                })
-            }
-        }
+    /// The length of every row in the kernel's space, if they have one and the same.
+    pub fn row_length(&self) -> Option<f64> {
+        matches!(
+            self.source,
+            Source::Computed { layout: Layout { kernel: Kernel::Rbf { .. }, .. }, .. }
+        )
+        .then_some(1.0)
+    }
+
+    /// Makes the cache span the `active` rows.
+    pub fn follow(&mut self, active: &[u32]) -> Result<(), Error> {
+        let Some(mut cache) = self.cache.take() else { return Ok(()) };
+        cache.follow(active, |rows, columns| {
+            self.with(columns, rows, |operator, rows| operator.matrix(rows, self.control))
+        })?;
+        self.cache = Some(cache);
+        Ok(())
     }
 
     /// Σ amount × K(changed row, target) for each of the `targets`.
     pub fn sums(&self, changes: &[Change], targets: &[u32]) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; targets.len()];
-        match &self.source {
-            _ if changes.is_empty() => {}
-            Source::Computed(computed, _) if computed.layout.kernel == Kernel::Linear => {
-                computed.project(changes, targets, &mut sums)?;
-            }
-            Source::Computed(computed, _) => {
-                for changes in changes.chunks(PACKED_AT_ONCE) {
-                    let columns: Vec<u32> = changes.iter().map(|change| change.row).collect();
-                    let weights = Weights::new(
-                        [(0..).zip(changes.iter().map(|change| change.amount))].into_iter(),
-                    );
-                    computed.with(&columns, targets, |operator, rows| {
-                        operator.add_sums(rows, &weights, &mut sums, self.control)
-                    })?;
-                }
-            }
-            Source::Stored { values, stride } => {
-                let places = translate(self.index, targets);
-                self.in_pieces(&mut sums, changes.len(), |first, sums| {
-                    for change in changes {
-                        let line = &values[self.index[change.row as usize] as usize * stride..];
-                        for (sum, &place) in sums.iter_mut().zip(&places[first..]) {
-                            *sum += change.amount * line[place as usize].f64();
-                        }
+        if changes.is_empty() || targets.is_empty() {
+            return Ok(sums);
+        }
+        if let Some((layout, samples)) = self.folded() {
+            let mut weights = vec![0.0; layout.head + layout.tail];
+            changes.iter().for_each(|change| {
+                samples.add_to(&mut weights, change.amount, self.index[change.row as usize])
+            });
+            self.in_pieces(&mut sums, layout.row_length, |first, sums| {
+                samples.project(
+                    &weights,
+                    &translate(self.index, &targets[first..][..sums.len()]),
+                    sums,
+                );
+            })?;
+        } else if let Source::Stored { values, stride } = self.source {
+            let places = translate(self.index, targets);
+            self.in_pieces(&mut sums, changes.len() as f64, |first, sums| {
+                for change in changes {
+                    let line = &values[self.index[change.row as usize] as usize * stride..];
+                    for (sum, &place) in sums.iter_mut().zip(&places[first..]) {
+                        *sum += change.amount * line[place as usize].f64();
                     }
+                }
+            })?;
+        } else {
+            for order in
+                cancelling_order(changes.iter().map(|change| change.amount)).chunks(PACKED_AT_ONCE)
+            {
+                let changes = || order.iter().map(|&at| changes[at as usize]);
+                let columns: Vec<u32> = changes().map(|change| change.row).collect();
+                let weights =
+                    Weights::new([(0..).zip(changes().map(|change| change.amount))].into_iter());
+                self.with(&columns, targets, |operator, rows| {
+                    operator.add_sums(rows, &weights, &mut sums, self.control)
                 })?;
             }
         }
         Ok(sums)
     }
 
-    /// [`sums`](Self::sums) over the rows that were active at the last [`fill`](Self::fill),
-    /// through the cache.
-    pub fn active_sums(&mut self, changes: &[Change], active: &[u32]) -> Result<Vec<f64>, Error> {
-        let Source::Computed(computed, Some(cache)) = &mut self.source else {
-            return self.sums(changes, active);
-        };
-        let wanted =
-            changes.iter().filter(|change| change.recurs && cache.line(change.row).is_none());
-        let mut admitted: Vec<u32> = wanted.map(|change| change.row).collect();
-        admitted.retain(|_| cache.admit());
-        for (line, &row) in computed.long_lines(&admitted, active)?.into_iter().zip(&admitted) {
-            cache.insert(row, line);
+    pub fn is_cached(&self, row: u32) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.line(row).is_some())
+    }
+
+    /// Keeps a line over the active rows, if there is room.
+    pub fn keep(&mut self, row: u32, line: Aligned<T>) {
+        if let Some(cache) = &mut self.cache {
+            cache.keep(row, line);
         }
-        let Source::Computed(_, Some(cache)) = &self.source else { unreachable!("matched above") };
-        let (cached, uncached): (Vec<Change>, Vec<Change>) =
-            changes.iter().partition(|change| cache.line(change.row).is_some());
-        let mut sums = self.sums(&uncached, active)?;
-        self.in_pieces(&mut sums, cached.len(), |first, sums| {
-            for change in &cached {
-                add_scaled(
-                    sums,
-                    change.amount,
-                    &cache.line(change.row).unwrap_or_default()[first..],
-                );
-            }
+    }
+
+    /// Computes and keeps the lines of `rows` over the `active` ones, if they are costly and fit.
+    pub fn keep_lines(&mut self, mut rows: Vec<u32>, active: &[u32]) -> Result<(), Error> {
+        let is_costly = matches!(self.source, Source::Computed { layout, .. } if layout.cycles_per_value >= WORTH_CACHING);
+        let Some(mut cache) = self.cache.take_if(|_| is_costly) else { return Ok(()) };
+        rows.retain(|&row| cache.line(row).is_none() && cache.admit());
+        self.long_lines(&rows, active)?
+            .into_iter()
+            .zip(rows)
+            .for_each(|(line, row)| cache.insert(row, line));
+        self.cache = Some(cache);
+        Ok(())
+    }
+
+    /// [`sums`](Self::sums) over the `active` rows, for changes that are all cached.
+    pub fn cached_sums(&self, changes: &[Change], active: &[u32]) -> Result<Vec<f64>, Error> {
+        let lines: Vec<(f64, &[T])> = changes
+            .iter()
+            .filter_map(|change| Some((change.amount, self.cache.as_ref()?.line(change.row)?)))
+            .collect();
+        self.combine(&lines, active.len())
+    }
+
+    /// Σ factor × line, over the first `len` values.
+    pub fn combine(&self, lines: &[(f64, &[T])], len: usize) -> Result<Vec<f64>, Error> {
+        let mut sums = vec![0.0; len];
+        self.in_pieces(&mut sums, lines.len() as f64 / 2.0, |first, sums| {
+            lines.iter().for_each(|&(factor, line)| add_scaled(sums, factor, &line[first..]));
         })?;
         Ok(sums)
     }
@@ -202,19 +181,17 @@ impl<'a, T: Real> Gram<'a, T> {
     fn in_pieces(
         &self,
         sums: &mut [f64],
-        terms: usize,
+        cycles_per_sum: f64,
         add: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<(), Error> {
-        let cycles = (sums.len() * terms) as f64;
+        let cycles = sums.len() as f64 * cycles_per_sum;
         for_each_piece(sums.chunks_mut(SUMS_PER_PIECE), cycles, |piece, sums| {
             self.control.check()?;
             add(piece * SUMS_PER_PIECE, sums);
             Ok(())
         })
     }
-}
 
-impl<T: Real> Computed<'_, T> {
     /// Packs `columns` and calls `work` with the operator and the source's numbers for `rows`.
     fn with<R: Default>(
         &self,
@@ -222,25 +199,26 @@ impl<T: Real> Computed<'_, T> {
         rows: &[u32],
         work: impl FnOnce(Operator<'_, T>, &[u32]) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        if columns.is_empty() || rows.is_empty() {
+        let (Source::Computed { layout, samples }, false) =
+            (self.source, columns.is_empty() || rows.is_empty())
+        else {
             return Ok(R::default());
-        }
-        let Self { layout, samples, index, control } = *self;
-        let _held = control.memory.reserve(layout.panel_bytes::<T>(columns.len()))?;
-        let panels = Panels::pack(layout, samples, &translate(index, columns));
-        work(Operator { layout, samples, panels: &panels }, &translate(index, rows))
+        };
+        let _held = self.control.memory.reserve(layout.panel_bytes::<T>(columns.len()))?;
+        let panels = Panels::pack(layout, samples, &translate(self.index, columns));
+        work(Operator { layout, samples, panels: &panels }, &translate(self.index, rows))
     }
 
     /// The lines of a few `rows` over many `columns`. The few are packed, so tiles are transposed.
-    fn long_lines(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<Box<[T]>>, Error> {
-        let mut lines: Vec<Box<[T]>> =
-            rows.iter().map(|_| bytemuck::zeroed_slice_box(columns.len())).collect();
+    fn long_lines(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<Aligned<T>>, Error> {
+        let mut lines: Vec<Aligned<T>> =
+            rows.iter().map(|_| Aligned::zeros(padded(columns.len()))).collect();
         let mut parts: Vec<_> =
-            lines.iter_mut().map(|line| line.chunks_mut(ROWS_PER_PIECE)).collect();
+            lines.iter_mut().map(|line| line[..columns.len()].chunks_mut(ROWS_PER_PIECE)).collect();
         let pieces =
             std::iter::from_fn(|| parts.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
         self.with(rows, columns, |operator, columns| {
-            operator.for_each_piece(columns, pieces, self.control, |tile, parts| {
+            operator.for_each_piece(columns, pieces, PANEL, self.control, |tile, parts| {
                 for (at, part) in
                     parts[tile.first_column..].iter_mut().take(tile.stride).enumerate()
                 {
@@ -254,28 +232,8 @@ impl<T: Real> Computed<'_, T> {
         })?;
         Ok(lines)
     }
-
-    /// For the linear kernel the changes fold into one vector, so a sum costs one row.
-    fn project(&self, changes: &[Change], targets: &[u32], sums: &mut [f64]) -> Result<(), Error> {
-        let mut weights = vec![0.0; self.layout.head + self.layout.tail];
-        for change in changes {
-            self.samples.add_to(&mut weights, change.amount, self.index[change.row as usize]);
-        }
-        let cycles = targets.len() as f64 * self.layout.row_length;
-        let pieces = targets.chunks(SUMS_PER_PIECE).zip(sums.chunks_mut(SUMS_PER_PIECE));
-        for_each_piece(pieces, cycles, |_, (targets, sums)| {
-            self.samples.project(&weights, &translate(self.index, targets), sums);
-            Ok(())
-        })
-    }
 }
 
-fn translate(index: &[u32], rows: &[u32]) -> Vec<u32> {
+pub(super) fn translate(index: &[u32], rows: &[u32]) -> Vec<u32> {
     rows.iter().map(|&row| index[row as usize]).collect()
-}
-
-fn gather<T: Real>(source: &[T], places: &[u32], line: &mut [T]) {
-    let (values, padding) = line.split_at_mut(places.len());
-    values.iter_mut().zip(places).for_each(|(out, &place)| *out = source[place as usize]);
-    padding.fill(T::default());
 }

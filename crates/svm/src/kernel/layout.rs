@@ -12,6 +12,7 @@ const HEAD_DENSITY: f64 = 0.03;
 const ALL_IN_HEAD: usize = 384;
 /// Past this γ‖x‖², expanding ‖x−z‖² into inner products loses too much even in `f64`.
 const EXPANSION_LIMIT: f64 = 1e7;
+const DEEP: usize = 48;
 const WIDEST_FORCED_DENSE: usize = 4096;
 
 pub const UNSEEN: u32 = u32::MAX;
@@ -97,6 +98,11 @@ impl Layout {
                 + total(tail, 2) * 2.0,
             row_length: total(&present, 1),
         }
+    }
+
+    /// Whether rows are dense and long enough for GEMM to win.
+    pub fn is_deep(&self) -> bool {
+        self.slots.is_none() && !self.by_differences && self.head >= DEEP
     }
 
     /// w·centre: what centring takes out of Σ coefficient × K(row, u) under the linear kernel.

@@ -6,6 +6,7 @@
 //! cache. A [`Gram`] is the solver's view of all that.
 
 mod activation;
+mod block;
 mod cache;
 mod dataset;
 mod gram;
@@ -21,13 +22,14 @@ mod weights;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use block::Block;
 pub(crate) use dataset::Dataset;
-pub(crate) use gram::{Block, Change, Gram};
+pub(crate) use gram::{Change, Gram};
 pub(crate) use layout::Layout;
 pub(crate) use operator::Operator;
 pub(crate) use panels::Panels;
 pub(crate) use samples::Samples;
-pub(crate) use weights::Weights;
+pub(crate) use weights::{Weights, cancelling_order};
 
 /// A kernel function, with LIBSVM's parameters.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -46,6 +48,18 @@ pub enum Kernel {
 }
 
 impl Kernel {
+    /// K(x, x) for a row of this squared norm.
+    fn on_diagonal(self, squared_norm: f64) -> f64 {
+        match self {
+            Self::Linear | Self::Precomputed => squared_norm,
+            Self::Poly { gamma, coef0, degree } => {
+                (gamma * squared_norm + coef0).powi(degree as i32)
+            }
+            Self::Rbf { .. } => 1.0,
+            Self::Sigmoid { gamma, coef0 } => (gamma * squared_norm + coef0).tanh(),
+        }
+    }
+
     /// The size of the terms that one value is rounded against, for rows of this squared norm.
     /// Times the unit roundoff, it estimates the value's error.
     pub(crate) fn rounding_scale(self, squared_norm: f64) -> f64 {

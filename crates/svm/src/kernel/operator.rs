@@ -1,19 +1,28 @@
 //! The tile operator: kernel values between streamed rows and packed columns.
 
+use std::cell::Cell;
+use std::ops::DerefMut;
+
 use super::activation::activate;
 use super::layout::Layout;
-use super::panels::Panels;
+use super::panels::{PANEL, Panels};
 use super::product::{self, TailCursors};
-use super::samples::{Sample, Samples};
+use super::samples::Samples;
 use super::simd::{Aligned, Real, padded};
-use super::weights::{STRETCH, Weights};
+use super::weights::Weights;
 use crate::parallel::for_each_piece;
 use crate::{Control, Error};
 
-/// Dense rows at least this long go through GEMM.
-const DEEP: usize = 48;
 /// Rows in one parallel piece of work. It is fixed, so that sums do not depend on the threads.
 pub const ROWS_PER_PIECE: usize = 96;
+
+const TILE_BYTES: usize = 12 << 10;
+const KEPT_SCRATCH_BYTES: usize = 2 << 20;
+
+thread_local! {
+    /// A tile and the rows gathered for it. Clearing a new one would cost as much as a narrow tile.
+    static SCRATCH: Cell<Aligned<f64>> = Cell::default();
+}
 
 /// Kernel values for some rows, one line of `stride` each, from `first_column` on.
 /// Columns past the last one are padding.
@@ -40,23 +49,38 @@ pub struct Operator<'a, T> {
 
 impl<T: Real> Operator<'_, T> {
     /// Hands `consume` every tile of a few `rows` against all columns, on this thread.
-    pub fn for_each_tile(&self, rows: &[u32], mut consume: impl FnMut(&Tile<'_, T>)) {
+    /// Tiles start at multiples of `stretch`, which is 1, 2 or 4 panels.
+    pub fn for_each_tile(
+        &self,
+        rows: &[u32],
+        stretch: usize,
+        mut consume: impl FnMut(&Tile<'_, T>),
+    ) {
         let Self { layout, samples, panels } = *self;
-        let contiguous = self.gather_if_deep(rows);
+        let is_deep = layout.is_deep() && rows.len() >= 4;
         let mut tail = (layout.tail > 0).then(|| TailCursors::new(samples, rows, panels));
         // GEMM wants many rows, postings want long lines, and the rest wants the first-level cache.
-        let (height, width) = match (&contiguous, &tail) {
-            (Some(_), _) => (rows.len(), STRETCH),
-            (None, Some(_)) => (16, 8 * STRETCH),
-            (None, None) => (64 / size_of::<T>(), STRETCH),
+        let (height, width) = match &tail {
+            _ if is_deep => (rows.len(), 4 * PANEL),
+            Some(_) => (16, 32 * PANEL),
+            None if rows.len() < 4 => (rows.len().max(1), 16 * PANEL),
+            None => (TILE_BYTES / size_of::<T>() / stretch, stretch),
         };
         let all_columns = padded(panels.len());
-        let mut buffer = Aligned::<T>::zeros(height.min(rows.len()) * width.min(all_columns));
+        let tile_len = height.min(rows.len()) * width.min(all_columns);
+        let mut scratch = SCRATCH.take();
+        scratch.reuse(
+            (tile_len + if is_deep { rows.len() * layout.head } else { 0 })
+                .div_ceil(8 / size_of::<T>()),
+        );
+        let (buffer, contiguous) =
+            bytemuck::cast_slice_mut::<f64, T>(&mut scratch).split_at_mut(tile_len);
+        let contiguous = is_deep.then(|| samples.gather(rows, contiguous));
         for first_column in (0..all_columns).step_by(width) {
             let columns = first_column..all_columns.min(first_column + width);
             for (first_row, rows) in (0..).step_by(height).zip(rows.chunks(height)) {
                 let values = &mut buffer[..rows.len() * columns.len()];
-                match &contiguous {
+                match contiguous {
                     Some(contiguous) => product::deep(contiguous, panels, columns.clone(), values),
                     None => product::thin(
                         samples,
@@ -80,20 +104,9 @@ impl<T: Real> Operator<'_, T> {
                 consume(&Tile { first_row, first_column, stride: columns.len(), values });
             }
         }
-    }
-
-    fn gather_if_deep(&self, rows: &[u32]) -> Option<Vec<T>> {
-        let layout = self.layout;
-        if layout.slots.is_some() || layout.by_differences || layout.head < DEEP || rows.len() < 4 {
-            return None;
+        if size_of_val(&*scratch) <= KEPT_SCRATCH_BYTES {
+            SCRATCH.set(scratch);
         }
-        let mut contiguous = Vec::with_capacity(rows.len() * layout.head);
-        for &row in rows {
-            if let Sample::Dense(values) = self.samples.get(row) {
-                contiguous.extend_from_slice(values);
-            }
-        }
-        Some(contiguous)
     }
 
     /// Hands `consume` every tile, in parallel, with the piece of output for its rows.
@@ -102,13 +115,14 @@ impl<T: Real> Operator<'_, T> {
         &self,
         rows: &[u32],
         pieces: impl Iterator<Item = P>,
+        stretch: usize,
         control: &Control,
         consume: impl Fn(&Tile<'_, T>, &mut P) + Sync,
     ) -> Result<(), Error> {
         let cycles = (rows.len() * self.panels.len()) as f64 * self.layout.cycles_per_value;
         for_each_piece(rows.chunks(ROWS_PER_PIECE).zip(pieces), cycles, |_, (rows, mut piece)| {
             control.check()?;
-            self.for_each_tile(rows, |tile| consume(tile, &mut piece));
+            self.for_each_tile(rows, stretch, |tile| consume(tile, &mut piece));
             Ok(())
         })
     }
@@ -122,21 +136,37 @@ impl<T: Real> Operator<'_, T> {
         control: &Control,
     ) -> Result<(), Error> {
         let pieces = sums.chunks_mut(ROWS_PER_PIECE * weights.outputs());
-        self.for_each_piece(rows, pieces, control, |tile, sums| weights.apply(tile, sums))
+        self.for_each_piece(rows, pieces, weights.stretch(), control, |tile, sums| {
+            weights.apply(tile, sums)
+        })
     }
 
     /// Writes each row's kernel values to its line, which is as long as the padded columns.
-    pub fn write_lines(
+    fn write_lines(
         &self,
         rows: &[u32],
-        lines: &mut [&mut [T]],
+        lines: &mut [impl DerefMut<Target = [T]> + Send],
         control: &Control,
     ) -> Result<(), Error> {
-        self.for_each_piece(rows, lines.chunks_mut(ROWS_PER_PIECE), control, |tile, lines| {
-            for (row, values) in tile.lines() {
-                lines[row][tile.first_column..][..values.len()].copy_from_slice(values);
-            }
-        })
+        self.for_each_piece(
+            rows,
+            lines.chunks_mut(ROWS_PER_PIECE),
+            4 * PANEL,
+            control,
+            |tile, lines| {
+                for (row, values) in tile.lines() {
+                    lines[row][tile.first_column..][..values.len()].copy_from_slice(values);
+                }
+            },
+        )
+    }
+
+    /// A padded line of kernel values for each row.
+    pub fn lines(&self, rows: &[u32], control: &Control) -> Result<Vec<Aligned<T>>, Error> {
+        let mut lines: Vec<_> =
+            rows.iter().map(|_| Aligned::zeros(padded(self.panels.len()))).collect();
+        self.write_lines(rows, &mut lines, control)?;
+        Ok(lines)
     }
 
     /// All kernel values, in lines as long as the padded columns.

@@ -24,18 +24,13 @@ impl<T: Real> Panels<T> {
         let mut values = Aligned::zeros(columns.len().next_multiple_of(PANEL) * head);
         let mut half_norms = Aligned::zeros(padded(columns.len()));
         let strips = values.as_chunks_mut::<PANEL>().0;
-        for (column, &row) in columns.iter().enumerate() {
-            let (panel, lane) = (&mut strips[column / PANEL * head..][..head], column % PANEL);
-            match samples.get(row) {
-                Sample::Dense(values) => {
-                    panel.iter_mut().zip(values).for_each(|(strip, &value)| strip[lane] = value);
-                }
-                Sample::Sparse { head, .. } => {
-                    head.iter().for_each(|entry| panel[entry.index as usize][lane] = entry.value);
-                }
-            }
-            half_norms[column] = samples.half_norm(row);
+        for (at, rows) in columns.chunks(PANEL).enumerate() {
+            fill(&mut strips[at * head..][..head], samples, rows);
         }
+        half_norms
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(half_norm, &row)| *half_norm = samples.half_norm(row));
         let (posting_starts, postings) = invert(layout.tail, samples, columns);
         Self { len: columns.len(), head, values, posting_starts, postings, half_norms }
     }
@@ -59,6 +54,24 @@ impl<T: Real> Panels<T> {
 
     pub fn half_norms(&self) -> &[T] {
         &self.half_norms
+    }
+}
+
+fn fill<T: Real>(panel: &mut [[T; PANEL]], samples: &Samples<T>, rows: &[u32]) {
+    let (mut dense, mut count) = ([&[][..]; PANEL], 0);
+    for (lane, &row) in rows.iter().enumerate() {
+        match samples.get(row) {
+            Sample::Dense(values) => (dense[lane], count) = (values, lane + 1),
+            Sample::Sparse { head, .. } => {
+                head.iter().for_each(|entry| panel[entry.index as usize][lane] = entry.value)
+            }
+        }
+    }
+    // Transposing a stretch of features at a time keeps it in the first-level cache.
+    for (first, strips) in (0..).step_by(PANEL).zip(panel.chunks_mut(PANEL)) {
+        for (lane, values) in dense[..count].iter().enumerate() {
+            strips.iter_mut().zip(&values[first..]).for_each(|(strip, &value)| strip[lane] = value);
+        }
     }
 }
 

@@ -85,6 +85,19 @@ impl<T: Real> Samples<T> {
         }
     }
 
+    /// Dense `rows`, one after another: in place if they already are, and otherwise in `space`.
+    pub fn gather<'a>(&'a self, rows: &[u32], space: &'a mut [T]) -> &'a [T] {
+        let Storage::Dense(values) = &self.storage else { return &[] };
+        let from = |row: u32| &values[row as usize * self.head..];
+        if rows.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+            return &from(rows[0])[..rows.len() * self.head];
+        }
+        for (&row, line) in rows.iter().zip(space.chunks_exact_mut(self.head)) {
+            line.copy_from_slice(&from(row)[..self.head]);
+        }
+        &space[..rows.len() * self.head]
+    }
+
     #[inline(always)]
     pub fn half_norm(&self, row: u32) -> T {
         self.half_norms[row as usize]

@@ -37,7 +37,7 @@ pub trait Real:
     const MANTISSA_BITS: u32;
     /// Powers of two are clamped to this, far from subnormal numbers, which are slow.
     const LOWEST_EXPONENT: f64;
-    /// (2^r − 1)/r for r in [−½, ½], lowest power first: least maximum error for this precision.
+    /// 2^r for r in [−½, ½], highest power first, fitted to this precision.
     const EXP2_SERIES: &[f64];
 
     fn of(value: f64) -> Self;
@@ -117,15 +117,12 @@ macro_rules! real {
 }
 
 real!(f32, u32, f32s, -60.0,
-    [0.6931469775914945, 0.24022242080363398, 0.05550733754247228, 0.009671512869549228,
-     0.0013264723893065787],
+    [0.0013264723893065787, 0.009671512869549228, 0.05550733754247228, 0.24022242080363398, 0.6931469775914945, 1.0],
     [splat_f32s mul_add_e_f32s greater_than_f32s select_f32s reduce_sum_f32s reduce_max_f32s],
     vector_add = add_f32s, vector_sub = sub_f32s, vector_mul = mul_f32s, vector_div = div_f32s,
     vector_min = min_f32s, vector_max = max_f32s);
 real!(f64, u64, f64s, -500.0,
-    [0.6931471805599504, 0.24022650695909198, 0.05550410866446004, 0.009618129107935306,
-     0.0013333558228412132, 0.00015403530046664404, 1.5252658189984607e-5, 1.321563032467745e-6,
-     1.0208525813223956e-7, 7.041799792470264e-9],
+    [7.041799792470264e-9, 1.0208525813223956e-7, 1.321563032467745e-6, 1.5252658189984607e-5, 0.00015403530046664404, 0.0013333558228412132, 0.009618129107935306, 0.05550410866446004, 0.24022650695909198, 0.6931471805599504, 1.0],
     [splat_f64s mul_add_e_f64s greater_than_f64s select_f64s reduce_sum_f64s reduce_max_f64s],
     vector_add = add_f64s, vector_sub = sub_f64s, vector_mul = mul_f64s, vector_div = div_f64s,
     vector_min = min_f64s, vector_max = max_f64s);
@@ -198,22 +195,29 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         T::reduce_max(self.0, self.1)
     }
 
-    /// 2^(self × scale). The product must lie within ±[`Real::LOWEST_EXPONENT`].
+    /// 2^(value × scale) for each. The product must lie within ±[`Real::LOWEST_EXPONENT`].
+    ///
+    /// Each value is one long chain of operations, so several go through it side by side.
     #[inline(always)]
-    pub fn exp2_times(self, scale: Self) -> Self {
-        let simd = self.0;
+    pub fn exp2_times<const N: usize>(values: [Self; N], scale: Self) -> [Self; N] {
+        let simd = scale.0;
         // Adding this rounds to an integer and leaves that integer in the low bits.
         let shifter = Self::constant(simd, 1.5 * (1u64 << T::MANTISSA_BITS) as f64);
-        let carrier = self.mul_add(scale, shifter);
-        let fraction = self.mul_add(scale, shifter - carrier);
-        let mut terms = T::EXP2_SERIES.len() - 1;
-        let mut series = Self::constant(simd, T::EXP2_SERIES[terms]);
-        while terms > 0 {
-            terms -= 1;
-            series = series.mul_add(fraction, Self::constant(simd, T::EXP2_SERIES[terms]));
+        let (mut carriers, mut fractions) = (values, values);
+        for at in 0..N {
+            carriers[at] = values[at].mul_add(scale, shifter);
+            fractions[at] = values[at].mul_add(scale, shifter - carriers[at]);
         }
-        let power = series.mul_add(fraction, Self::constant(simd, 1.0));
-        Self(simd, T::vector_ldexp::<S>(power.1, carrier.1))
+        let mut powers = [Self::constant(simd, T::EXP2_SERIES[0]); N];
+        for &coefficient in &T::EXP2_SERIES[1..] {
+            for at in 0..N {
+                powers[at] = powers[at].mul_add(fractions[at], Self::constant(simd, coefficient));
+            }
+        }
+        for at in 0..N {
+            powers[at].1 = T::vector_ldexp::<S>(powers[at].1, carriers[at].1);
+        }
+        powers
     }
 }
 
@@ -246,6 +250,11 @@ impl<T: Real> Aligned<T> {
 
     pub fn zeros(len: usize) -> Self {
         Self::filled(len, 0.0)
+    }
+
+    /// The room that it has, which may be more than it uses.
+    pub fn bytes(&self) -> usize {
+        self.values.len().saturating_sub(PADDING) * size_of::<T>()
     }
 
     /// Sets the length for reuse, leaving the contents unspecified.

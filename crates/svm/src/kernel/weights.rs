@@ -3,11 +3,26 @@
 use pulp::Simd;
 
 use super::operator::Tile;
+use super::panels::PANEL;
 use super::simd::{Lanes, PADDING, Real, arch, inner_product, padded};
 
-/// Runs stay within stretches of this many columns. Tile widths are multiples of it, and it
-/// bounds how many terms are summed before the total moves to `f64`.
-pub const STRETCH: usize = 256;
+/// An order for terms in which signs alternate, a vector at a time. Sums then stay near zero on
+/// their way, and round several times less than they do class by class.
+pub fn cancelling_order(coefficients: impl Iterator<Item = f64>) -> Vec<u32> {
+    let mut sides: [Vec<u32>; 2] = Default::default();
+    (0..)
+        .zip(coefficients)
+        .for_each(|(at, coefficient)| sides[usize::from(coefficient < 0.0)].push(at));
+    let mut groups: Vec<(f64, &[u32])> = Vec::new();
+    for side in &sides {
+        let count = side.len().div_ceil(PADDING) as f64;
+        groups.extend(
+            side.chunks(PADDING).enumerate().map(|(at, group)| ((at as f64 + 0.5) / count, group)),
+        );
+    }
+    groups.sort_by(|a, b| a.0.total_cmp(&b.0));
+    groups.into_iter().flat_map(|(_, group)| group).copied().collect()
+}
 
 /// Adjacent columns that all count towards one output.
 #[derive(Clone, Copy)]
@@ -21,6 +36,8 @@ struct Run {
 /// For each output, Σ coefficient × K(row, column) over some of the columns.
 pub struct Weights<T> {
     outputs: usize,
+    /// Runs stay within stretches of this many columns, whose totals are added up in `f64`.
+    stretch: usize,
     /// Ordered by stretch.
     runs: Vec<Run>,
     coefficients: Vec<T>,
@@ -31,13 +48,16 @@ impl<T: Real> Weights<T> {
     pub fn new<Terms: Iterator<Item = (u32, f64)>>(
         outputs: impl ExactSizeIterator<Item = Terms>,
     ) -> Self {
-        let mut all = Self { outputs: outputs.len(), runs: Vec::new(), coefficients: Vec::new() };
+        // Many outputs want long runs; one is best served by one panel, which then stays in cache.
+        let stretch = if outputs.len() == 1 { PANEL } else { 4 * PANEL };
+        let mut all =
+            Self { outputs: outputs.len(), stretch, runs: Vec::new(), coefficients: Vec::new() };
         for (output, terms) in (0..).zip(outputs) {
             for (column, coefficient) in terms {
                 all.push(output, column, coefficient);
             }
         }
-        all.runs.sort_by_key(|run| run.first_column as usize / STRETCH);
+        all.runs.sort_by_key(|run| run.first_column as usize / stretch);
         all
     }
 
@@ -45,7 +65,7 @@ impl<T: Real> Weights<T> {
         // Multiplying a few zeros is cheaper than starting another run.
         let continues = |run: &Run| {
             run.output == output
-                && run.first_column as usize / STRETCH == column as usize / STRETCH
+                && run.first_column as usize / self.stretch == column as usize / self.stretch
                 && column < run.first_column + run.len + 4 * PADDING as u32
         };
         if !self.runs.last().is_some_and(continues) {
@@ -66,6 +86,11 @@ impl<T: Real> Weights<T> {
 
     pub fn outputs(&self) -> usize {
         self.outputs
+    }
+
+    /// The narrowest tile that it can be applied to.
+    pub fn stretch(&self) -> usize {
+        self.stretch
     }
 
     /// Coefficients held, padding included.

@@ -1,12 +1,15 @@
 //! Support vectors and coefficients packed for the operator, in one precision.
 
 use super::Svm;
-use crate::kernel::simd::Real;
-use crate::kernel::{Layout, Operator, Panels, Samples, Weights};
+use crate::kernel::simd::{Real, padded};
+use crate::kernel::{Layout, Operator, Panels, Samples, Weights, cancelling_order};
+use crate::{Control, Error};
 
 pub struct Expansion<T> {
     panels: Panels<T>,
     weights: Weights<T>,
+    /// The support vector in each column.
+    order: Vec<u32>,
     /// Each support vector's.
     pub squared_norms: Vec<f64>,
 }
@@ -14,24 +17,52 @@ pub struct Expansion<T> {
 impl<T: Real> Expansion<T> {
     pub fn new(layout: &Layout, svm: &Svm) -> Self {
         let samples = Samples::all(layout, &svm.support_vectors);
-        let all = samples.indices();
-        Self {
-            panels: Panels::pack(layout, &samples, &all),
-            weights: Weights::new(svm.machines.iter().map(|machine| machine.terms.iter().copied())),
-            squared_norms: all.iter().map(|&row| samples.squared_norm(row)).collect(),
-        }
-    }
-
-    pub fn operator<'a>(&'a self, layout: &'a Layout, samples: &'a Samples<T>) -> Operator<'a, T> {
-        Operator { layout, samples, panels: &self.panels }
+        // Several machines need their support vectors class by class; one can have any order.
+        let (order, weights) = if let [machine] = &svm.machines[..] {
+            let mut coefficients = vec![0.0; samples.len()];
+            machine.terms.iter().for_each(|&(at, term)| coefficients[at as usize] = term);
+            let order = cancelling_order(coefficients.iter().copied());
+            let weights = Weights::new(
+                [(0..).zip(order.iter().map(|&at| coefficients[at as usize]))].into_iter(),
+            );
+            (order, weights)
+        } else {
+            (
+                samples.indices(),
+                Weights::new(svm.machines.iter().map(|machine| machine.terms.iter().copied())),
+            )
+        };
+        let squared_norms =
+            (0..samples.len() as u32).map(|row| samples.squared_norm(row)).collect();
+        Self { panels: Panels::pack(layout, &samples, &order), weights, order, squared_norms }
     }
 
     /// Σ αᵢyᵢ K(xᵢ, u): a line of machines for each sample.
     pub fn sums(&self, layout: &Layout, samples: &Samples<T>) -> Vec<f64> {
         let mut sums = vec![0.0; samples.len() * self.weights.outputs()];
-        self.operator(layout, samples)
-            .for_each_tile(&samples.indices(), |tile| self.weights.apply(tile, &mut sums));
+        let operator = Operator { layout, samples, panels: &self.panels };
+        operator.for_each_tile(&samples.indices(), self.weights.stretch(), |tile| {
+            self.weights.apply(tile, &mut sums)
+        });
         sums
+    }
+
+    /// K(xᵢ, u): a line of support vectors for each sample.
+    pub fn kernel_lines(
+        &self,
+        layout: &Layout,
+        samples: &Samples<T>,
+        control: &Control,
+    ) -> Result<Vec<f64>, Error> {
+        let packed = Operator { layout, samples, panels: &self.panels }
+            .matrix(&samples.indices(), control)?;
+        let (count, mut lines) = (self.order.len(), vec![0.0; samples.len() * self.order.len()]);
+        for (line, packed) in
+            lines.chunks_mut(count.max(1)).zip(packed.chunks(padded(count.max(1))))
+        {
+            self.order.iter().zip(packed).for_each(|(&at, value)| line[at as usize] = value.f64());
+        }
+        Ok(lines)
     }
 
     pub fn cycles_per_row(&self, layout: &Layout) -> f64 {

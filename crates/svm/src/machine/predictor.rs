@@ -3,9 +3,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::probability::couple;
-use super::scorer::Scorer;
+use super::scorer::{Precision, Scorer};
 use super::voting::{first_best, vote};
-use super::{Svm, Task};
+use super::{Svm, Task, class_pairs};
 use crate::parallel::WORTH_SPLITTING;
 use crate::{Control, Error, Rows};
 
@@ -63,12 +63,53 @@ impl Predictor {
     }
 
     pub fn predict(&self, rows: &Rows, control: &Control) -> Result<Answers, Error> {
-        // Many classes make many decision values, which only ever exist for one block.
-        let block = BLOCK_ROWS.min((1 << 20) / self.svm.machines.len()).max(1);
-        let parts = self.in_blocks(rows, block, control, |span| {
+        let parts = self.in_blocks(rows, self.block_rows(), control, |span| {
             Ok(self.decide(&self.decision_values(rows, span)?))
         })?;
         Ok(parts.into_iter().reduce(Answers::followed_by).unwrap_or_default())
+    }
+
+    /// The `classes` of [`predict`](Self::predict), which can be quicker alone: a model whose
+    /// decision values need `f64` needs it only for the rows that are close to a boundary.
+    pub fn classify(&self, rows: &Rows, control: &Control) -> Result<Vec<u32>, Error> {
+        let Some(error) = self.scorer.rough_error().filter(|_| !self.svm.has_probabilities())
+        else {
+            return Ok(self.predict(rows, control)?.classes);
+        };
+        let parts = self.in_blocks(rows, self.block_rows(), control, |span| {
+            let decisions = self.evaluate(rows, span, Precision::Rough)?;
+            let judged = self
+                .decide(&decisions)
+                .classes
+                .into_iter()
+                .zip(decisions.chunks(self.biases.len()));
+            Ok(judged
+                .map(|(class, line)| (class, self.is_beyond_doubt(class as usize, line, error)))
+                .collect::<Vec<_>>())
+        })?;
+        let (mut classes, certain): (Vec<u32>, Vec<bool>) = parts.into_iter().flatten().unzip();
+        let doubtful: Vec<u32> =
+            (0..rows.len() as u32).filter(|&row| !certain[row as usize]).collect();
+        for (&row, class) in
+            doubtful.iter().zip(self.predict(&rows.select(&doubtful), control)?.classes)
+        {
+            classes[row as usize] = class;
+        }
+        Ok(classes)
+    }
+
+    /// Whether no vote is close, or `class` clearly beats every other, which no vote can undo.
+    fn is_beyond_doubt(&self, class: usize, decisions: &[f64], error: f64) -> bool {
+        let is_won = |((negative, positive), &decision): ((usize, usize), &f64)| {
+            (class != negative || decision < -error) && (class != positive || decision > error)
+        };
+        decisions.iter().all(|decision| decision.abs() > error)
+            || class_pairs(self.svm.classes().max(2)).zip(decisions).all(is_won)
+    }
+
+    /// Many classes make many decision values, which only ever exist for one block.
+    fn block_rows(&self) -> usize {
+        BLOCK_ROWS.min((1 << 20) / self.svm.machines.len()).max(1)
     }
 
     fn in_blocks<T: Send>(
@@ -90,7 +131,16 @@ impl Predictor {
 
     /// Σ αᵢyᵢ K(xᵢ, u) + b: a line of machines for each of a few rows.
     pub fn decision_values(&self, rows: &Rows, span: Range<usize>) -> Result<Vec<f64>, Error> {
-        let mut values = self.scorer.sums(&self.svm, rows, span.clone());
+        self.evaluate(rows, span, Precision::Full)
+    }
+
+    fn evaluate(
+        &self,
+        rows: &Rows,
+        span: Range<usize>,
+        precision: Precision,
+    ) -> Result<Vec<f64>, Error> {
+        let mut values = self.scorer.sums(&self.svm, rows, span.clone(), precision);
         for (row, line) in span.zip(values.chunks_mut(self.biases.len())) {
             line.iter_mut().zip(&self.biases).for_each(|(value, bias)| *value += bias);
             if !line.iter().fold(true, |finite, value| finite & value.is_finite()) {
@@ -162,6 +212,9 @@ impl Predictor {
 
 impl Answers {
     pub fn followed_by(mut self, later: Self) -> Self {
+        if self == Self::default() {
+            return later;
+        }
         self.classes.extend(later.classes);
         self.values.extend(later.values);
         self.probabilities.extend(later.probabilities);

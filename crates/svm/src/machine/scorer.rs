@@ -13,6 +13,8 @@ use crate::{Control, Error, Kernel, Row, Rows};
 const ACCURACY: f64 = 1e-4;
 /// A model that costs fewer cycles a row than this always uses `f64`.
 const ALWAYS_F64: f64 = 200.0;
+/// No row's error is taken to be more than this many times the largest among the probes.
+const SAFETY: f64 = 10.0;
 const PROBES: usize = 32;
 
 pub enum Scorer {
@@ -25,10 +27,24 @@ pub enum Scorer {
 
 pub struct Tiled {
     layout: Layout,
-    /// With the largest squared norm of a row that it may score.
-    single: Option<(Expansion<f32>, f64)>,
+    single: Option<Single>,
     /// Beside `single`, only packed once a row needs it.
     double: OnceLock<Expansion<f64>>,
+}
+
+struct Single {
+    expansion: Expansion<f32>,
+    /// The largest squared norm of a row that it may score.
+    reach: f64,
+    /// Its largest error on the probes, if that is too much for decision values.
+    excess_error: Option<f64>,
+}
+
+/// Whether sums may be rougher than a decision value has to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    Full,
+    Rough,
 }
 
 impl Scorer {
@@ -55,17 +71,29 @@ impl Scorer {
             }
             Self::Lookup => 2.0 * terms(),
             Self::Tiled(tiled) => match &tiled.single {
-                Some((single, _)) => single.cycles_per_row(&tiled.layout),
+                Some(single) => single.expansion.cycles_per_row(&tiled.layout),
                 None => tiled.double(svm).cycles_per_row(&tiled.layout),
             },
         }
     }
 
+    /// How far [`Precision::Rough`] sums may be off, if they differ from the full ones at all.
+    pub fn rough_error(&self) -> Option<f64> {
+        let Self::Tiled(tiled) = self else { return None };
+        Some(SAFETY * tiled.single.as_ref()?.excess_error?)
+    }
+
     /// A line of machines for each row of `span`, on this thread.
-    pub fn sums(&self, svm: &Svm, rows: &Rows, span: Range<usize>) -> Vec<f64> {
+    pub fn sums(
+        &self,
+        svm: &Svm,
+        rows: &Rows,
+        span: Range<usize>,
+        precision: Precision,
+    ) -> Vec<f64> {
         let mut sums = Vec::new();
         match self {
-            Self::Tiled(tiled) => return tiled.sums(svm, rows, span),
+            Self::Tiled(tiled) => return tiled.sums(svm, rows, span, precision),
             Self::Lookup => {
                 for row in span.map(|at| rows.row(at)) {
                     let term = |&(at, term): &(u32, f64)| {
@@ -110,7 +138,7 @@ impl Scorer {
         (svm.kernel == Kernel::Linear).then(|| Self::Tiled(plain().into()))
     }
 
-    /// K(xᵢ, row) in `f64`: for each row of `span`, a line that starts with every support vector.
+    /// K(xᵢ, row) in `f64`: for each row of `span`, a line of support vectors.
     pub fn kernel_lines(
         &self,
         svm: &Svm,
@@ -126,7 +154,7 @@ impl Scorer {
                 .collect());
         };
         let samples = Samples::new(&tiled.layout, rows, span.len(), |at| span.start + at);
-        tiled.double(svm).operator(&tiled.layout, &samples).matrix(&samples.indices(), control)
+        tiled.double(svm).kernel_lines(&tiled.layout, &samples, control)
     }
 
     /// What centring the rows takes out of a machine's sums.
@@ -151,10 +179,19 @@ impl Tiled {
         {
             let single = Expansion::<f32>::new(&tiled.layout, svm);
             let largest = single.squared_norms.iter().copied().fold(0.0, f64::max);
-            if svm.kernel.suits_f32(largest) && tiled.is_accurate(svm, &single) {
+            if let Some((error, margin)) =
+                svm.kernel.suits_f32(largest).then(|| tiled.probe(svm, &single)).flatten()
+            {
                 // Far from the support vectors an RBF fades, where the other kernels' errors grow.
                 let reach = if let Kernel::Rbf { .. } = svm.kernel { 1e30 } else { 4.0 * largest };
-                (tiled.single, tiled.double) = (Some((single, reach)), OnceLock::new());
+                let excess_error = (error > 0.7 * ACCURACY * margin).then_some(error);
+                if excess_error.is_none() {
+                    tiled.double = OnceLock::new();
+                }
+                let is_useful = excess_error.is_none()
+                    || svm.task != Task::Regression && SAFETY * error < 0.05 * margin;
+                tiled.single =
+                    is_useful.then_some(Single { expansion: single, reach, excess_error });
             }
         }
         tiled
@@ -169,8 +206,9 @@ impl Tiled {
         })
     }
 
-    /// Scores a spread of the support vectors and the outermost one in both precisions.
-    fn is_accurate(&self, svm: &Svm, single: &Expansion<f32>) -> bool {
+    /// The error of `single` on a spread of the support vectors and the outermost one, and the
+    /// margin that it counts against. `None` if the model is beyond the range of `f32`.
+    fn probe(&self, svm: &Svm, single: &Expansion<f32>) -> Option<(f64, f64)> {
         let norms = &single.squared_norms;
         let outermost = (0..norms.len()).max_by(|&a, &b| norms[a].total_cmp(&norms[b]));
         let probes: Vec<u32> = (0..norms.len())
@@ -202,24 +240,34 @@ impl Tiled {
         };
         let fits = |&(_, term): &(u32, f64)| term.abs() < 1e15;
         if margin < 1e-9 || !svm.machines.iter().all(|machine| machine.terms.iter().all(fits)) {
-            return false;
+            return None;
         }
-        svm.machines.iter().all(|machine| noise(machine) <= ACCURACY * margin / 4.0) || {
-            let exact = self
-                .double(svm)
-                .sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes));
+        let estimate = svm.machines.iter().map(noise).fold(0.0, f64::max);
+        if estimate <= ACCURACY * margin / 4.0 {
+            return Some((estimate, margin));
+        }
+        let exact = self
+            .double(svm)
+            .sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes));
+        Some((
             rough()
                 .iter()
                 .zip(exact)
-                .all(|(rough, exact)| (rough - exact).abs() <= ACCURACY * margin * 0.7)
-        }
+                .map(|(rough, exact)| (rough - exact).abs())
+                .fold(0.0, f64::max),
+            margin,
+        ))
     }
 
-    fn sums(&self, svm: &Svm, rows: &Rows, span: Range<usize>) -> Vec<f64> {
-        if let Some((single, reach)) = &self.single {
+    fn sums(&self, svm: &Svm, rows: &Rows, span: Range<usize>, precision: Precision) -> Vec<f64> {
+        if let Some(single) = self
+            .single
+            .as_ref()
+            .filter(|single| precision == Precision::Rough || single.excess_error.is_none())
+        {
             let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);
-            if samples.largest_squared_norm() <= *reach {
-                return single.sums(&self.layout, &samples);
+            if samples.largest_squared_norm() <= single.reach {
+                return single.expansion.sums(&self.layout, &samples);
             }
         }
         let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);

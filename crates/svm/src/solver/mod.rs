@@ -1,18 +1,21 @@
 //! A two-level SMO solver for the dual [`Problem`].
 //!
 //! Each round ([`rounds`]) picks a working set of the worst violators ([`working_set`]), solves it
-//! on its small block of the kernel matrix ([`smo`], with help from [`newton`]), and updates the
-//! gradient for the variables that moved ([`state`]). It stops on LIBSVM's rule: no pair of
-//! variables violates the KKT conditions by more than `tol`.
+//! on its block of the kernel matrix ([`smo`], with help from [`newton`]), and updates the gradient
+//! for the variables that moved ([`update`]) on the rows that have not settled ([`state`]). It
+//! stops on LIBSVM's rule: no pair of variables violates the KKT conditions by more than `tol`.
+//! The [`linear`] kernel gets a head start.
 //!
 //! This module decides the precision. Kernel values are `f32` where the data allows; the result
 //! is then checked against `f64`, and finished in `f64` if it has to be.
 
+mod linear;
 mod newton;
 mod problem;
 mod rounds;
 mod smo;
 mod state;
+mod update;
 mod working_set;
 
 pub(crate) use problem::{Margin, Problem, Solution, Variable};
@@ -28,18 +31,6 @@ const SINGLE_NOISE_LIMIT: f64 = 100.0;
 /// `f64` gives up when its estimated error is this share of the margin, or of the targets.
 const DOUBLE_NOISE_LIMIT: f64 = 0.1;
 const PROBES: usize = 24;
-
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    static K: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    K.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    })
-    .iter()
-    .find(|k| k.0 == name)
-    .map_or(default, |k| k.1)
-}
 
 pub(crate) fn solve(dataset: &Dataset<'_>, problem: &Problem) -> Result<Solution, Error> {
     let _held = dataset.control().memory.reserve(problem.variables.len() * BYTES_PER_VARIABLE)?;
@@ -87,9 +78,6 @@ fn solve_in_single(dataset: &Dataset<'_>, rounds: &mut Rounds<'_, f32>) -> Resul
     // An error of e in the outputs can hide 2e of gap. Up to tol/10 is let stand; a little more
     // is made up for by closing the gap further, which costs far less than `f64`.
     let error = measured_error(dataset, rounds)? / unit;
-    if std::env::var_os("TRACE").is_some() {
-        eprintln!("noise {} error {error}", rounds.noise());
-    }
     Ok(error <= tol / 10.0
         || error <= tol / 2.0
             && rounds.run(1.2 * tol - 2.0 * error, f64::INFINITY)? == Ending::Converged)

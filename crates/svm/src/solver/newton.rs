@@ -18,31 +18,80 @@ use crate::kernel::simd::{Real, add_scaled, dot};
 /// Bounds the time between two checks for cancellation.
 const MOST_STEP_CYCLES: f64 = 1e8;
 
+/// With more free variables than this, those furthest from their level are taken.
+const LARGEST_FACE: usize = 1024;
+
 /// Roughly what factorising `free` variables and taking one step costs, in a set of `len`.
 pub fn cycles(free: usize, len: usize) -> f64 {
-    let free = free as f64;
+    let free = free.min(LARGEST_FACE) as f64;
     free.powi(3) / 12.0 + 8.0 * free * free + free * len as f64 + 3000.0
 }
 
-/// The new values of the variables that moved, and roughly the cycles that further steps took.
-/// The objective never falls.
+/// When Newton's method has its turn. Pairs crawl along a narrow valley that it crosses at once,
+/// but elsewhere they are far cheaper, so each gets time as it has lately earned it.
+pub struct Pacing {
+    pair_cycles: f64,
+    pair_gain: f64,
+    /// The cycles that pairs get for each of Newton's.
+    patience: f64,
+}
+
+impl Default for Pacing {
+    fn default() -> Self {
+        Self { pair_cycles: 0.0, pair_gain: 0.0, patience: 2.0 }
+    }
+}
+
+impl Pacing {
+    /// Records the work of pairs, and says whether a Newton run of `cycles` is due.
+    pub fn is_due_after(&mut self, pair_cycles: f64, pair_gain: f64, cycles: f64) -> bool {
+        (self.pair_cycles, self.pair_gain) =
+            (self.pair_cycles + pair_cycles, self.pair_gain + pair_gain);
+        self.pair_cycles >= self.patience * cycles
+    }
+
+    pub fn record(&mut self, descent: &Descent) {
+        let was_better = descent.gain * self.pair_cycles > self.pair_gain * descent.cycles;
+        *self = Self {
+            patience: (self.patience * if was_better { 0.5 } else { 2.0 }).clamp(0.25, 16.0),
+            ..Self::default()
+        };
+    }
+}
+
+pub struct Descent {
+    /// Each variable that took part, and its new value.
+    pub moves: Vec<(usize, f64)>,
+    /// In the objective, which never falls.
+    gain: f64,
+    cycles: f64,
+}
+
 pub fn descend<T: Real>(
-    block: &Block<T>,
+    block: &Block<'_, T>,
     variables: &[Variable],
     beta: &[f64],
     scores: &[f64],
-) -> (Vec<(usize, f64)>, f64) {
-    let free: Vec<usize> =
+) -> Descent {
+    let mut free: Vec<usize> =
         (0..variables.len()).filter(|&at| variables[at].is_free(beta[at])).collect();
+    if free.len() > LARGEST_FACE {
+        free.select_nth_unstable_by(LARGEST_FACE, |&a, &b| {
+            scores[b].abs().total_cmp(&scores[a].abs())
+        });
+        free.truncate(LARGEST_FACE);
+        free.sort_unstable();
+    }
+    let mut cycles = cycles(free.len(), variables.len());
     let Some(mut face) = Face::new(block, &free, variables, beta, scores) else {
-        return (Vec::new(), 0.0);
+        return Descent { moves: Vec::new(), gain: 0.0, cycles };
     };
-    let step_cycles = 1.5 * (free.len() * free.len()) as f64 + 1000.0;
-    let mut cycles = 0.0;
-    while cycles < MOST_STEP_CYCLES && face.step() {
+    let (step_cycles, most) =
+        (1.5 * (free.len() * free.len()) as f64 + 1000.0, cycles + MOST_STEP_CYCLES);
+    while cycles < most && face.step() {
         cycles += step_cycles;
     }
-    (free.into_iter().zip(face.beta).collect(), cycles)
+    Descent { moves: free.into_iter().zip(face.beta).collect(), gain: face.gain, cycles }
 }
 
 /// The face of the box on which the free variables move.
@@ -51,6 +100,7 @@ struct Face {
     beta: Vec<f64>,
     scores: Vec<f64>,
     pinned: Vec<bool>,
+    gain: f64,
     kernel: Mat<f64>,
     factor: Mat<f64>,
     /// An orthonormal basis of the constraints' normals, after L⁻¹.
@@ -59,7 +109,7 @@ struct Face {
 
 impl Face {
     fn new<T: Real>(
-        block: &Block<T>,
+        block: &Block<'_, T>,
         free: &[usize],
         variables: &[Variable],
         beta: &[f64],
@@ -81,6 +131,7 @@ impl Face {
             beta: free.iter().map(|&at| beta[at]).collect(),
             scores: free.iter().map(|&at| scores[at]).collect(),
             pinned: vec![false; len],
+            gain: 0.0,
             factor: ridged.llt(Side::Lower).ok()?.L().to_owned(),
             kernel,
             normals: Vec::new(),
@@ -165,6 +216,7 @@ impl Face {
             *beta = (*beta + length * direction).clamp(variable.lower, variable.upper);
         }
         add_scaled(&mut self.scores, -length, &bend);
+        self.gain += length * (slope - length * curvature / 2.0);
         let Some((at, bound)) = blocker else { return false };
         (self.beta[at], self.pinned[at]) = (bound, true);
         self.constrain((0..direction.len()).map(|other| f64::from(other == at)).collect());

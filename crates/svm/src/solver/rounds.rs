@@ -1,16 +1,23 @@
 //! The outer loop: choose a working set, solve it, update the gradient, shrink.
 
-use super::knob;
+use super::linear;
+use super::newton::Pacing;
 use super::problem::{Margin, Problem, Solution, Variable};
 use super::smo::Subproblem;
 use super::state::{Extremes, State};
+use super::update::{Move, apply};
 use super::working_set::WorkingSet;
-use crate::kernel::simd::{Real, add_scaled};
+use crate::Error;
+use crate::kernel::simd::Real;
 use crate::kernel::{Block, Change, Dataset, Gram};
-use crate::{Error, Reservation};
 
 /// A street narrower than this share of the data's spread counts as none.
 const NARROWEST_STREET: f64 = 1e-6;
+/// A round ends when its working set's gap is this share of the whole problem's.
+const ROUND_GOAL: f64 = 0.25;
+/// The rows set aside are looked at again when the gap has fallen to this share. Each look costs
+/// about as much as predicting on them.
+const REVIEW_AFTER: f64 = 0.005;
 /// Rounds without progress before the solver calls it a stall.
 const PATIENCE: u32 = 60;
 
@@ -29,8 +36,7 @@ pub struct Rounds<'a, T> {
     dataset: &'a Dataset<'a>,
     gram: Gram<'a, T>,
     working_set: WorkingSet,
-    block: Block<T>,
-    block_memory: Reservation,
+    pacing: Pacing,
     /// Σ (coefficient × rounding scale)²: the square of the outputs' error, in roundoffs.
     squared_noise: f64,
     /// The largest squared distance between two rows in the kernel's space, so far as seen.
@@ -45,14 +51,18 @@ impl<'a, T: Real> Rounds<'a, T> {
         problem: &'a Problem,
         beta: Vec<f64>,
     ) -> Result<Self, Error> {
+        let beta = linear::head_start(&gram, problem, &beta)?.unwrap_or(beta);
         let mut rounds = Self {
             state: State::new(problem, beta, &gram)?,
+            working_set: WorkingSet::new(
+                problem.variables.len(),
+                gram.folded().is_some(),
+                dataset.control().cache_bytes / size_of::<T>(),
+            ),
             iterations: 0,
             dataset,
             gram,
-            working_set: WorkingSet::new(problem.variables.len()),
-            block: Block::default(),
-            block_memory: dataset.control().memory.nothing(),
+            pacing: Pacing::default(),
             squared_noise: 0.0,
             squared_spread: 0.0,
             total_gain: 0.0,
@@ -94,7 +104,7 @@ impl<'a, T: Real> Rounds<'a, T> {
             control.check()?;
             let mut extremes = self.state.extremes();
             if review_gap.is_nan() || extremes.gap() <= review_gap.max(tol * self.unit(&extremes)) {
-                self.state.unshrink(&self.gram)?;
+                self.state.review(&self.gram, &extremes, tol)?;
                 extremes = self.state.extremes();
                 if self.state.problem.margin == Margin::Variable && self.street_has_closed() {
                     return Err(Error::VanishingMargin);
@@ -102,7 +112,7 @@ impl<'a, T: Real> Rounds<'a, T> {
                 if extremes.gap() <= tol * self.unit(&extremes) {
                     return Ok(Ending::Converged);
                 }
-                review_gap = extremes.gap() * knob("REVIEW", 0.05);
+                review_gap = extremes.gap() * REVIEW_AFTER;
             }
             let (gap, unit) = (extremes.gap(), self.unit(&extremes));
             if self.noise() > noise_limit * unit {
@@ -111,8 +121,11 @@ impl<'a, T: Real> Rounds<'a, T> {
             if let Some(limit) = control.iteration_limit.filter(|&limit| self.iterations > limit) {
                 return Err(Error::TooManyIterations { limit });
             }
-            self.state.shrink(&extremes, knob("CAUTION", 0.5));
-            let gain = self.round(&extremes, 0.9 * review_gap.max(tol * unit))?;
+            self.state.shrink(&extremes);
+            let gain = self.round(
+                &extremes,
+                0.9 * (tol * unit).max(if self.state.has_shrunk() { review_gap } else { 0.0 }),
+            )?;
             if !gain.is_finite() {
                 return Ok(Ending::TooNoisy);
             }
@@ -129,36 +142,13 @@ impl<'a, T: Real> Rounds<'a, T> {
         }
     }
 
-    /// The working set size that balances the cost of a round against its progress.
-    fn wanted_size(&self, extremes: &Extremes) -> usize {
-        let for_free = (knob("QFREE", 2.0) * extremes.free as f64)
-            .clamp(knob("QMIN", 128.0), knob("QMAX", 1024.0));
-        let for_scans = (self.state.active_len() as f64
-            * (self.gram.folded_cycles().unwrap_or(0.0) + 10.0)
-            * knob("QSCAN", 0.1))
-        .sqrt();
-        (for_free.max(for_scans.min(2048.0)) as usize).next_multiple_of(32)
-    }
-
     /// Optimises one working set, no further than `final_gap`, and returns the objective's gain.
     fn round(&mut self, extremes: &Extremes, final_gap: f64) -> Result<f64, Error> {
-        self.working_set.renew(&self.state, extremes, self.wanted_size(extremes));
+        let is_everything = self.working_set.renew(&self.state, extremes);
         let (state, control) = (&self.state, self.dataset.control());
         let members: Vec<usize> =
             self.working_set.members.iter().map(|&member| member as usize).collect();
         let rows: Vec<u32> = members.iter().map(|&member| state.row_of(member)).collect();
-        // Newton steps may hold three copies of the block in `f64`.
-        self.block_memory
-            .resize(self.block_memory.bytes().max(members.len().pow(2) * (size_of::<T>() + 24)))?;
-        self.gram.fill(&mut self.block, &rows, &state.active)?;
-        if state.problem.margin != Margin::Soft {
-            let distance = |at: usize| {
-                self.block.line(0)[0].f64() + self.block.line(at)[at].f64()
-                    - 2.0 * self.block.line(0)[at].f64()
-            };
-            self.squared_spread = (0..rows.len()).map(distance).fold(self.squared_spread, f64::max);
-        }
-
         let variables: Vec<Variable> =
             members.iter().map(|&member| state.problem.variables[member]).collect();
         let middles = [extremes.middle(0), extremes.middle(1)];
@@ -167,58 +157,55 @@ impl<'a, T: Real> Rounds<'a, T> {
         };
         let scores: Vec<f64> = (0..members.len()).map(|at| relative_score(state, at)).collect();
         let before: Vec<f64> = members.iter().map(|&member| state.beta[member]).collect();
-        let is_everything = members.len() == state.active_len();
-        let share = if is_everything { 200.0 * T::ROUNDOFF } else { knob("INNER", 0.25) };
+
+        self.gram.follow(&state.active)?;
+        let mut subproblem = Subproblem::new(
+            Block::new(&mut self.gram, &rows)?,
+            &variables,
+            before.clone(),
+            &scores,
+        )?;
+        let share = if is_everything { 200.0 * T::ROUNDOFF } else { ROUND_GOAL };
         let limit =
-            members.len() as u64 * if state.problem.margin == Margin::Hard { 4 } else { 100 };
-        let mut subproblem = Subproblem::new(&self.block, &variables, before.clone(), &scores);
-        let iterations = subproblem.solve(final_gap.max(share * extremes.gap()), limit, control)?;
-        let after = subproblem.beta;
+            members.len() as u64 * if state.problem.margin == Margin::Soft { 100 } else { 4 };
+        let iterations = subproblem.solve(
+            final_gap.max(share * extremes.gap()),
+            limit,
+            &mut self.pacing,
+            control,
+        )?;
+        if is_everything {
+            subproblem.polish(iterations);
+        }
+        self.squared_spread = self.squared_spread.max(subproblem.squared_spread());
+        let (after, (lines, held)) = (subproblem.beta, subproblem.block.into_lines());
         self.iterations += iterations;
         control.report_round(iterations, extremes.gap() / self.unit(extremes));
 
-        let moved: Vec<usize> = (0..members.len()).filter(|&at| after[at] != before[at]).collect();
-        let mut changes = Vec::with_capacity(moved.len());
-        for &at in &moved {
+        let moved = || (0..members.len()).filter(|&at| after[at] != before[at]);
+        for at in moved() {
             self.squared_noise -= self.squared_noise_of(rows[at]);
             self.state.beta[members[at]] = after[at];
             self.squared_noise += self.squared_noise_of(rows[at]);
-            changes.push(Change {
-                row: rows[at],
-                amount: after[at] - before[at],
-                recurs: variables[at].is_free(after[at]),
-            });
         }
-        if std::env::var_os("TRACE").is_some() {
-            eprintln!(
-                "gap {:.4} active {} free {} q {} moved {} it {}",
-                extremes.gap(),
-                self.state.active.len(),
-                extremes.free,
-                members.len(),
-                moved.len(),
-                iterations
-            );
-        }
-        let sums = if is_everything && self.gram.folded_cycles().is_none() {
-            // The block already holds every value that the update needs.
-            let mut sums = vec![0.0; members.len()];
-            moved.iter().zip(&changes).for_each(|(&at, change)| {
-                add_scaled(&mut sums, change.amount, self.block.line(at))
-            });
-            sums.into_iter().step_by(self.state.problem.variables_per_row()).collect()
-        } else {
-            self.gram.active_sums(&merge_by_row(changes), &self.state.active)?
+        let describe = |at: usize| Move {
+            member: at,
+            change: Change { row: rows[at], amount: after[at] - before[at] },
+            stays_free: variables[at].is_free(before[at]) && variables[at].is_free(after[at]),
         };
-        for (&row, sum) in self.state.active.iter().zip(sums) {
-            self.state.outputs[row as usize] += sum;
-        }
-        Ok(moved
-            .iter()
-            .map(|&at| {
-                (after[at] - before[at]) * (scores[at] + relative_score(&self.state, at)) / 2.0
-            })
-            .sum())
+        apply(
+            &mut self.state,
+            &mut self.gram,
+            &moved().map(describe).collect::<Vec<_>>(),
+            &rows,
+            (lines, held),
+        )?;
+        let change = |at: usize| after[at] - before[at];
+        let (then, now) = moved().fold((0.0, 0.0), |(then, now), at| {
+            (then + change(at) * scores[at], now + change(at) * relative_score(&self.state, at))
+        });
+        self.state.travelled += f64::abs(then - now).sqrt();
+        Ok((then + now) / 2.0)
     }
 
     /// Any feasible α bounds the street's width by 2‖w‖/Σα.
@@ -253,25 +240,11 @@ impl<'a, T: Real> Rounds<'a, T> {
         let extremes = self.state.extremes();
         let (linear, squared_w) = self.state.objective_terms();
         Solution {
-            levels: self.state.levels(&extremes),
+            levels: extremes.levels(),
             objective: linear - squared_w / 2.0,
             gap: extremes.gap(),
             iterations: self.iterations,
             beta: self.state.beta,
         }
     }
-}
-
-/// One change for each row, in order of row: regression has two variables a row.
-fn merge_by_row(mut changes: Vec<Change>) -> Vec<Change> {
-    changes.sort_unstable_by_key(|change| change.row);
-    changes.dedup_by(|later, earlier| {
-        let same = later.row == earlier.row;
-        if same {
-            earlier.amount += later.amount;
-            earlier.recurs |= later.recurs;
-        }
-        same
-    });
-    changes
 }

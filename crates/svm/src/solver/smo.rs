@@ -3,8 +3,9 @@
 
 use pulp::Simd;
 
-use super::newton;
+use super::newton::{self, Descent, Pacing};
 use super::problem::Variable;
+use super::working_set::Best;
 use crate::kernel::Block;
 use crate::kernel::simd::{Aligned, Lanes, PADDING, Real, add_scaled, arch, padded};
 use crate::{Control, Error};
@@ -12,9 +13,12 @@ use crate::{Control, Error};
 /// Stands in for a curvature that is not positive, as a share of the largest diagonal value.
 const LEAST_CURVATURE: f64 = 1e-15;
 
+/// What an exact answer is always worth, in cycles.
+const POLISH_CYCLES: f64 = 30_000.0;
+
 /// The problem restricted to a working set, everything else held still.
 pub struct Subproblem<'a, T> {
-    block: &'a Block<T>,
+    pub block: Block<'a, T>,
     variables: &'a [Variable],
     pub beta: Vec<f64>,
     scores: Aligned<T>,
@@ -25,16 +29,23 @@ pub struct Subproblem<'a, T> {
     fall_barriers: Vec<Aligned<T>>,
     least_curvature: f64,
     free: usize,
+    /// What pairs have added to the objective since it was last read.
+    gain: f64,
 }
 
 impl<'a, T: Real> Subproblem<'a, T> {
     /// `scores` are best given relative to their group's level, which saves `f32` its digits.
     pub fn new(
-        block: &'a Block<T>,
+        mut block: Block<'a, T>,
         variables: &'a [Variable],
         beta: Vec<f64>,
         scores: &[f64],
-    ) -> Self {
+    ) -> Result<Self, Error> {
+        // Free variables nearly all move, and their lines are quicker together and in parallel.
+        let free: Vec<usize> =
+            (0..beta.len()).filter(|&at| variables[at].is_free(beta[at])).collect();
+        block.compute(&free.iter().copied().filter(|&at| !block.has(at)).collect::<Vec<_>>())?;
+        let diagonal: Vec<f64> = block.diagonal().collect();
         let len = padded(variables.len());
         let groups = if variables.iter().any(|variable| variable.group == 1) { 2 } else { 1 };
         let barriers = |value: f64| (0..groups).map(|_| Aligned::filled(len, value)).collect();
@@ -47,55 +58,83 @@ impl<'a, T: Real> Subproblem<'a, T> {
             rise_barriers: barriers(f64::NEG_INFINITY),
             fall_barriers: barriers(f64::INFINITY),
             least_curvature: 1e-30,
-            free: 0,
+            free: free.len(),
+            gain: 0.0,
         };
         for (at, &score) in scores.iter().enumerate() {
             this.scores[at] = T::of(score);
-            this.diagonal[at] = block.line(at)[at];
+            this.diagonal[at] = T::of(diagonal[at]);
             this.least_curvature =
                 this.least_curvature.max(LEAST_CURVATURE * this.diagonal[at].f64().abs());
-            this.free += usize::from(variables[at].is_free(this.beta[at]));
             this.set(at, this.beta[at]);
         }
-        this
+        Ok(this)
     }
 
     /// Optimises until the gap is at most `target`, or for `limit` iterations. Returns how many.
-    pub fn solve(&mut self, target: f64, limit: u64, control: &Control) -> Result<u64, Error> {
-        let (mut iterations, mut credit) = (0, 0.0);
-        let len = self.variables.len() as u64;
+    pub fn solve(
+        &mut self,
+        target: f64,
+        limit: u64,
+        pacing: &mut Pacing,
+        control: &Control,
+    ) -> Result<u64, Error> {
+        let (len, mut iterations) = (self.variables.len(), 0);
         while iterations < limit {
-            let wanted = len.min(limit - iterations);
-            let taken = iterate(self, target, wanted);
+            let wanted = (len as u64).min(256).min(limit - iterations);
+            let taken = iterate(self, target, wanted)?;
             iterations += taken;
+            let is_due = pacing.is_due_after(
+                (taken * (len as u64 + 100)) as f64,
+                std::mem::take(&mut self.gain),
+                newton::cycles(self.free, len),
+            );
             if taken < wanted {
                 break;
             }
             control.check()?;
-            // Pairs crawl along a narrow valley that Newton's method crosses at once. It runs when
-            // the pairs have cost as much as it will, so it can at worst double the time.
-            credit += (taken * (len + 100)) as f64;
-            if credit
-                >= newton::cycles(self.free, self.variables.len()) * super::knob("NEWTON", 1.0)
-            {
-                credit = -self.take_newton_steps();
+            if is_due {
+                pacing.record(&self.take_newton_steps());
+            }
+            // A long run stops if a new working set could leave out much that has settled.
+            if iterations as usize > 4 * self.free + 1000 && 3 * self.free < 2 * len && len > 128 {
+                break;
             }
         }
         Ok(iterations)
     }
 
-    /// Returns the cycles spent beyond the estimate, roughly.
-    fn take_newton_steps(&mut self) -> f64 {
-        let scores: Vec<f64> = self.scores.iter().map(|score| score.f64()).collect();
-        let (moves, extra_cycles) =
-            newton::descend(self.block, self.variables, &self.beta, &scores);
-        let mut scores = scores;
-        for (at, beta) in moves {
+    /// The largest squared distance in the kernel's space from one member to the others.
+    pub fn squared_spread(&self) -> f64 {
+        let Some(from) = (0..self.variables.len()).find(|&at| self.block.has(at)) else {
+            return 0.0;
+        };
+        let distance = |at: usize| {
+            self.diagonal[from].f64() + self.diagonal[at].f64()
+                - 2.0 * self.block.line(from)[at].f64()
+        };
+        (0..self.variables.len()).map(distance).fold(0.0, f64::max)
+    }
+
+    /// Lands on the exact optimum of the current face, if that costs little beside `iterations`.
+    pub fn polish(&mut self, iterations: u64) {
+        let len = self.variables.len();
+        if newton::cycles(self.free, len)
+            <= POLISH_CYCLES + (iterations as usize * len) as f64 / 10.0
+        {
+            self.take_newton_steps();
+        }
+    }
+
+    fn take_newton_steps(&mut self) -> Descent {
+        let mut scores: Vec<f64> = self.scores.iter().map(|score| score.f64()).collect();
+        let descent = newton::descend(&self.block, self.variables, &self.beta, &scores);
+        for &(at, beta) in &descent.moves {
             add_scaled(&mut scores, self.beta[at] - beta, self.block.line(at));
             self.set(at, beta);
         }
         self.scores.iter_mut().zip(scores).for_each(|(out, score)| *out = T::of(score));
-        extra_cycles
+        descent
     }
 
     #[inline(always)]
@@ -111,15 +150,46 @@ impl<'a, T: Real> Subproblem<'a, T> {
             T::of(if beta > variable.lower { 0.0 } else { f64::INFINITY });
     }
 
+    /// Computes a member's line, in a batch with those of the worst violators on each side.
+    #[cold]
+    fn fetch(&mut self, member: usize) -> Result<(), Error> {
+        let (mut batch, group) = (vec![member], usize::from(self.variables[member].group));
+        let quota = self.block.batch() / 2;
+        if quota > 0 {
+            let offers = |at: usize| {
+                [
+                    self.scores[at].f64() + self.rise_barriers[group][at].f64(),
+                    -self.scores[at].f64() - self.fall_barriers[group][at].f64(),
+                ]
+            };
+            let extremes = (0..self.variables.len())
+                .map(offers)
+                .fold([f64::MIN; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
+            let middle = (extremes[0] - extremes[1]) / 2.0;
+            let mut sides = [Best::new(quota, middle), Best::new(quota, -middle)];
+            for at in (0..self.variables.len()).filter(|&at| at != member && !self.block.has(at)) {
+                sides
+                    .iter_mut()
+                    .zip(offers(at))
+                    .for_each(|(side, offer)| side.offer(offer, at as u32));
+            }
+            batch.extend(
+                sides.into_iter().flat_map(Best::finish).map(|at| at as usize).take(2 * quota - 1),
+            );
+        }
+        self.block.compute(&batch)
+    }
+
     /// Moves `riser` up and `faller` down by the best amount that their bounds allow.
     #[inline(always)]
     fn step(&mut self, riser: usize, faller: usize) -> Step {
-        let curvature = self.diagonal[riser].f64() + self.diagonal[faller].f64()
-            - 2.0 * self.block.line(riser)[faller].f64();
+        let (up, down) = (self.block.line(riser), self.block.line(faller));
+        let curvature = up[riser].f64() + down[faller].f64() - 2.0 * up[faller].f64();
         let slope = self.scores[riser].f64() - self.scores[faller].f64();
         let (upper, lower) = (self.variables[riser].upper, self.variables[faller].lower);
         let (headroom, footroom) = (upper - self.beta[riser], self.beta[faller] - lower);
         let amount = (slope / curvature.max(self.least_curvature)).min(headroom).min(footroom);
+        self.gain += amount * (slope - amount * curvature / 2.0);
         // Landing on a bound must be exact.
         self.set(riser, if amount == headroom { upper } else { self.beta[riser] + amount });
         self.set(faller, if amount == footroom { lower } else { self.beta[faller] - amount });
@@ -128,11 +198,19 @@ impl<'a, T: Real> Subproblem<'a, T> {
 
     /// Applies the last step to the scores and, in the same pass, finds the best riser of a group.
     #[inline(always)]
-    fn update_and_find_riser<S: Simd>(&mut self, simd: S, step: Step, group: usize) -> (T, usize) {
+    fn update_and_find_riser<S: Simd>(
+        &mut self,
+        simd: S,
+        step: Option<Step>,
+        group: usize,
+    ) -> (T, usize) {
         let view = Lanes::<T, S>::view;
-        let amount = Lanes::<T, S>::constant(simd, step.amount);
-        let lines =
-            view(self.block.line(step.riser)).iter().zip(view(self.block.line(step.faller)));
+        let (up, down, amount) = match step {
+            Some(step) => (self.block.line(step.riser), self.block.line(step.faller), step.amount),
+            None => (&*self.diagonal, &*self.diagonal, 0.0),
+        };
+        let (amount, lines) =
+            (Lanes::<T, S>::constant(simd, amount), view(up).iter().zip(view(down)));
         let scores = Lanes::<T, S>::view_mut(&mut self.scores)
             .iter_mut()
             .zip(view(&self.rise_barriers[group]));
@@ -170,7 +248,7 @@ impl<'a, T: Real> Subproblem<'a, T> {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Step {
     riser: usize,
     faller: usize,
@@ -185,24 +263,30 @@ fn iterate_with<'a, 'b: 'a, S: Simd, T: Real>(
     problem: &'a mut Subproblem<'b, T>,
     target: f64,
     limit: u64,
-) -> u64 {
+) -> Result<u64, Error> {
     let groups = problem.rise_barriers.len();
-    let (mut steps, mut settled_groups, mut group, mut pending) = (0, 0, 0, Step::default());
+    let (mut steps, mut settled_groups, mut group, mut pending) = (0, 0, 0, None);
     loop {
-        let (top, riser) = problem.update_and_find_riser(simd, std::mem::take(&mut pending), group);
+        let (top, riser) = problem.update_and_find_riser(simd, pending.take(), group);
         if steps == limit {
-            return steps;
+            return Ok(steps);
         }
-        let (gap, faller) = problem.find_faller(simd, riser, group);
-        let is_pair = top.f64().is_finite() && problem.fall_barriers[group][faller].f64() == 0.0;
-        if is_pair && gap.f64() > target {
-            pending = problem.step(riser, faller);
-            (steps, settled_groups) = (steps + 1, 0);
-        } else {
-            settled_groups += 1;
-            if settled_groups == groups {
-                return steps;
+        if top.f64().is_finite() {
+            if !problem.block.has(riser) {
+                problem.fetch(riser)?;
             }
+            let (gap, faller) = problem.find_faller(simd, riser, group);
+            if gap.f64() > target && problem.fall_barriers[group][faller].f64() == 0.0 {
+                if !problem.block.has(faller) {
+                    problem.fetch(faller)?;
+                }
+                pending = Some(problem.step(riser, faller));
+            }
+        }
+        (steps, settled_groups) =
+            if pending.is_some() { (steps + 1, 0) } else { (steps, settled_groups + 1) };
+        if settled_groups == groups {
+            return Ok(steps);
         }
         group = groups - 1 - group;
     }

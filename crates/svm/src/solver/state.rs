@@ -5,7 +5,7 @@
 //! higher than one that can fall.
 //!
 //! Shrinking only postpones work. Rows set aside together remember the coefficients of that
-//! moment, and later catch up on the net change alone.
+//! moment, and later catch up on the net change alone, if they need to at all.
 
 use std::ops::Range;
 
@@ -14,6 +14,8 @@ use crate::Error;
 use crate::kernel::simd::Real;
 use crate::kernel::{Change, Gram};
 
+/// A row has settled when it lies this share of the worst violation on the right side.
+const CAUTION: f64 = 0.35;
 /// Shrinking waits until it would drop this share of the active rows.
 const WORTH_SHRINKING: f64 = 0.15;
 
@@ -23,12 +25,25 @@ pub struct Extremes {
     pub rising: [f64; 2],
     pub falling: [f64; 2],
     /// The number of variables strictly between their bounds.
-    pub free: usize,
+    free_counts: [usize; 2],
+    free_sums: [f64; 2],
 }
 
 impl Extremes {
     pub fn gap(&self) -> f64 {
         (self.rising[0] - self.falling[0]).max(self.rising[1] - self.falling[1]).max(0.0)
+    }
+
+    pub fn free(&self) -> usize {
+        self.free_counts[0] + self.free_counts[1]
+    }
+
+    /// Each group's multiplier: the mean score of its free variables, as in LIBSVM.
+    pub fn levels(&self) -> [f64; 2] {
+        [0, 1].map(|group| match self.free_counts[group] {
+            0 => self.middle(group),
+            count => self.free_sums[group] / count as f64,
+        })
     }
 
     /// Halfway between a group's extremes, or the only one that it has.
@@ -46,6 +61,7 @@ struct Generation {
     rows: Vec<u32>,
     /// The rows that stayed active, with their coefficients at the time.
     snapshot: Vec<(u32, f64)>,
+    travelled: f64,
 }
 
 pub struct State<'a> {
@@ -57,6 +73,8 @@ pub struct State<'a> {
     pub active: Vec<u32>,
     /// log₂ of the variables per row, which are one or two.
     shift: u32,
+    /// The length of the path that w has taken in the kernel's space.
+    pub travelled: f64,
     shrunk: Vec<Generation>,
 }
 
@@ -68,8 +86,15 @@ impl<'a> State<'a> {
     ) -> Result<Self, Error> {
         let active: Vec<u32> = (0..problem.rows.len() as u32).collect();
         let shift = problem.variables_per_row().ilog2();
-        let mut state =
-            Self { problem, beta, outputs: Vec::new(), active, shift, shrunk: Vec::new() };
+        let mut state = Self {
+            problem,
+            beta,
+            outputs: Vec::new(),
+            active,
+            shift,
+            travelled: 0.0,
+            shrunk: Vec::new(),
+        };
         let changes = state.changes_since(state.active.iter().map(|&row| (row, 0.0)));
         state.outputs = gram.sums(&changes, &state.active)?;
         Ok(state)
@@ -113,6 +138,13 @@ impl<'a> State<'a> {
         )
     }
 
+    /// Whether it forms a violating pair with any other variable.
+    pub fn violates(&self, variable: usize, extremes: &Extremes) -> bool {
+        let (group, (rising, falling)) =
+            (usize::from(self.problem.variables[variable].group), self.offers(variable));
+        rising >= extremes.falling[group] || falling <= extremes.rising[group]
+    }
+
     pub fn is_free(&self, variable: usize) -> bool {
         self.problem.variables[variable].is_free(self.beta[variable])
     }
@@ -122,8 +154,12 @@ impl<'a> State<'a> {
     }
 
     pub fn extremes(&self) -> Extremes {
-        let mut found =
-            Extremes { rising: [f64::NEG_INFINITY; 2], falling: [f64::INFINITY; 2], free: 0 };
+        let mut found = Extremes {
+            rising: [f64::NEG_INFINITY; 2],
+            falling: [f64::INFINITY; 2],
+            free_counts: [0; 2],
+            free_sums: [0.0; 2],
+        };
         for variable in self.active_variables() {
             let (group, (rising, falling)) =
                 (usize::from(self.problem.variables[variable].group & 1), self.offers(variable));
@@ -133,59 +169,84 @@ impl<'a> State<'a> {
             if falling < found.falling[group] {
                 found.falling[group] = falling;
             }
-            found.free += usize::from(rising == falling);
+            if rising == falling {
+                found.free_counts[group] += 1;
+                found.free_sums[group] += rising;
+            }
         }
         found
     }
 
-    /// Sets aside the rows whose variables are pressed against a bound: those scoring further from
-    /// the middle, on their settled side, than `caution` times the worst violator does on the other.
-    pub fn shrink(&mut self, extremes: &Extremes, caution: f64) {
-        let band = [0, 1].map(|group| {
-            let reach = caution * extremes.gap() / 2.0;
-            (extremes.middle(group) - reach, extremes.middle(group) + reach)
-        });
-        let is_settled = |variable: usize| {
-            let ((low, high), (rising, falling)) = (
-                band[usize::from(self.problem.variables[variable].group & 1)],
+    /// How far a row's variables all lie from their level, on the side that keeps them at a bound.
+    #[inline]
+    fn slack(&self, row: u32, levels: [f64; 2]) -> f64 {
+        let slack = |variable: usize| {
+            let (level, (rising, falling)) = (
+                levels[usize::from(self.problem.variables[variable].group & 1)],
                 self.offers(variable),
             );
-            (rising < low) & (falling > high)
+            (level - rising).min(falling - level)
         };
-        let is_settled = |&row: &u32| self.variables_of(row).all(is_settled);
+        self.variables_of(row).map(slack).fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn has_shrunk(&self) -> bool {
+        !self.shrunk.is_empty()
+    }
+
+    /// Sets aside the rows that have settled.
+    pub fn shrink(&mut self, extremes: &Extremes) {
+        let levels = extremes.levels();
         // A sample says whether a full pass would pay.
+        let is_settled = |&&row: &&u32| self.slack(row, levels) > CAUTION * extremes.gap() / 2.0;
         let sample = self.active.iter().step_by(self.active.len() / 256 + 1);
-        if (sample.clone().filter(|row| is_settled(row)).count() as f64)
+        if (sample.clone().filter(is_settled).count() as f64)
             < WORTH_SHRINKING * sample.len() as f64
         {
             return;
         }
-        let (rows, active): (Vec<u32>, Vec<u32>) =
-            self.active.iter().copied().partition(is_settled);
+        let (rows, active): (Vec<u32>, Vec<u32>) = self.active.iter().partition(is_settled);
         let snapshot = active.iter().map(|&row| (row, self.coefficient(row))).collect();
-        self.shrunk.push(Generation { rows, snapshot });
+        self.shrunk.push(Generation { rows, snapshot, travelled: self.travelled });
         self.active = active;
     }
 
-    /// Brings every row up to date and makes it active.
-    pub fn unshrink<T: Real>(&mut self, gram: &Gram<'_, T>) -> Result<(), Error> {
-        if self.shrunk.is_empty() {
-            return Ok(());
+    /// Brings the rows that were set aside up to date and makes them active, but for those that
+    /// provably lie further than `clearance` from their level and have no coefficient.
+    pub fn review<T: Real>(
+        &mut self,
+        gram: &Gram<'_, T>,
+        extremes: &Extremes,
+        clearance: f64,
+    ) -> Result<(), Error> {
+        let (levels, mut woken) = ([extremes.middle(0), extremes.middle(1)], Vec::new());
+        for mut generation in std::mem::take(&mut self.shrunk) {
+            // By Cauchy and Schwarz, an output moves by at most ‖Δw‖ times its row's length.
+            let reach = gram
+                .row_length()
+                .map_or(f64::INFINITY, |length| length * (self.travelled - generation.travelled));
+            let is_safe = |&row: &u32| {
+                self.slack(row, levels) > clearance + reach && self.coefficient(row) == 0.0
+            };
+            let doubtful: Vec<u32> = generation.rows.extract_if(.., |row| !is_safe(row)).collect();
+            let sums =
+                gram.sums(&self.changes_since(generation.snapshot.iter().copied()), &doubtful)?;
+            doubtful.iter().zip(sums).for_each(|(&row, sum)| self.outputs[row as usize] += sum);
+            woken.extend(doubtful);
+            if !generation.rows.is_empty() {
+                // Those woken so far were not active when it was set aside, and now may change.
+                generation.snapshot.extend(woken.iter().map(|&row| (row, self.coefficient(row))));
+                self.shrunk.push(generation);
+            }
         }
-        for Generation { rows, snapshot } in std::mem::take(&mut self.shrunk) {
-            let sums = gram.sums(&self.changes_since(snapshot.into_iter()), &rows)?;
-            rows.iter().zip(sums).for_each(|(&row, sum)| self.outputs[row as usize] += sum);
-        }
-        self.active = (0..self.problem.rows.len() as u32).collect();
+        self.active.extend(woken);
+        self.active.sort();
         Ok(())
     }
 
     fn changes_since(&self, snapshot: impl Iterator<Item = (u32, f64)>) -> Vec<Change> {
-        let change = |(row, before): (u32, f64)| Change {
-            row,
-            amount: self.coefficient(row) - before,
-            recurs: false,
-        };
+        let change =
+            |(row, before): (u32, f64)| Change { row, amount: self.coefficient(row) - before };
         snapshot.map(change).filter(|change| change.amount != 0.0).collect()
     }
 
@@ -209,18 +270,8 @@ impl<'a> State<'a> {
             .chain(&mut self.outputs)
             .chain(remembered)
             .for_each(|value| *value *= factor);
-    }
-
-    /// Each group's multiplier: the mean score of its free variables, as in LIBSVM.
-    pub fn levels(&self, extremes: &Extremes) -> [f64; 2] {
-        [0, 1].map(|group| {
-            let in_group =
-                |&variable: &usize| usize::from(self.problem.variables[variable].group) == group;
-            let free =
-                self.active_variables().filter(in_group).filter(|&variable| self.is_free(variable));
-            let (count, sum) = free
-                .fold((0, 0.0), |(count, sum), variable| (count + 1, sum + self.score(variable)));
-            if count == 0 { extremes.middle(group) } else { sum / f64::from(count) }
-        })
+        // Remembered outputs grew with it, and so did their distance from the present ones.
+        self.travelled *= factor;
+        self.shrunk.iter_mut().for_each(|generation| generation.travelled *= factor);
     }
 }
