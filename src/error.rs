@@ -182,7 +182,7 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
 impl From<svm::OutOfMemory> for Error {
     fn from(refusal: svm::OutOfMemory) -> Self {
         let (needed, limit) = (ByteSize(refusal.needed as u64), ByteSize(refusal.limit as u64));
-        if refusal.needed > refusal.limit {
+        if !refusal.could_fit {
             Self::past_limit(
                 Kind::TooLarge,
                 "too_large",

@@ -11,6 +11,7 @@ mod model;
 mod model_file;
 mod plot;
 mod pool;
+mod progress;
 mod registry;
 mod store;
 mod telemetry;

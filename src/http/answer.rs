@@ -59,10 +59,14 @@ impl Wanted {
             }
             wanted.fields = [0, 1, 2].map(|field| asked.contains(&field));
         }
+        let mut seen = std::collections::BTreeSet::new();
         for reference in options.items("keep")?.into_iter().flatten() {
-            table.held.grow(table.len() * 64)?;
-            let column = table.column(table.find("keep", &reference)?);
-            wanted.kept.push((column.name.clone(), column.values.coded().into_owned()));
+            let at = table.find("keep", &reference)?;
+            if seen.insert(at) {
+                table.held.grow(table.len() * 64)?;
+                let column = table.column(at);
+                wanted.kept.push((column.name.clone(), column.values.coded().into_owned()));
+            }
         }
         Ok(wanted)
     }

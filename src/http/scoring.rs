@@ -17,6 +17,9 @@ const SMALL_BODY: usize = 256 << 10;
 /// One row cannot be split, so moving it only adds a wait, until it would hold others up.
 const LONE_ROW_CYCLES: f64 = 1e6;
 
+/// More than this would hold up the small requests behind it.
+const QUICK_CYCLES: f64 = 1e8;
+
 struct CancelOnDrop(Control);
 
 impl Drop for CancelOnDrop {
@@ -49,7 +52,12 @@ pub async fn score<Asked: Send + 'static>(
     let is_plain =
         payload.content_encoding.is_empty() && !payload.content_type.contains("form-data");
     if !is_plain || payload.bytes.len() > TINY_BODY {
-        let pool = if payload.bytes.len() > SMALL_BODY { &app.bulk } else { &app.quick };
+        // A row takes at least two bytes a value, which bounds the work.
+        let most_rows = payload.bytes.len() / (2 * loaded.model.pipeline.schema.inputs()).min(200);
+        let is_light = payload.content_encoding.is_empty()
+            && payload.bytes.len() <= SMALL_BODY
+            && most_rows as f64 * loaded.model.predictor.cycles_per_row() < QUICK_CYCLES;
+        let pool = if is_light { &app.quick } else { &app.bulk };
         return app
             .offload(pool, move |control| {
                 read(&loaded, payload)
@@ -62,5 +70,8 @@ pub async fn score<Asked: Send + 'static>(
     if cycles < if table.len() == 1 { LONE_ROW_CYCLES } else { Predictor::SERIAL_CYCLES } {
         return answer(&loaded, table, asked, &Control::new(app.registry.memory.clone()));
     }
-    app.offload(&app.quick, move |control| answer(&loaded, table, asked, control)).await
+    app.offload(if cycles < QUICK_CYCLES { &app.quick } else { &app.bulk }, move |control| {
+        answer(&loaded, table, asked, control)
+    })
+    .await
 }

@@ -40,7 +40,7 @@ pub async fn serve(settings: Settings) -> Result<(), String> {
                 Ok((stream, _)) => drop(connections.spawn(converse(
                     stream,
                     router.clone(),
-                    settings.header_timeout,
+                    settings,
                     closing.child_token(),
                 ))),
                 Err(error) => {
@@ -96,13 +96,19 @@ fn stop_signal() -> std::io::Result<impl Future<Output = bool>> {
 async fn converse(
     mut stream: TcpStream,
     router: Router,
-    header_timeout: Duration,
+    settings: &Settings,
     closing: CancellationToken,
 ) {
     _ = stream.set_nodelay(true);
+    // A client that stops reading would hold its answer's memory for ever.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::net::sockopt::set_tcp_user_timeout(
+        &stream,
+        settings.body_timeout.as_millis().min(i32::MAX as u128) as u32,
+    );
     {
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(header_timeout);
+        builder.timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
         let mut connection = std::pin::pin!(
             builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router))
         );

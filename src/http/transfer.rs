@@ -99,6 +99,8 @@ pub async fn import(
             FileFormat::Native => native::read(&bytes, bounds)?,
             _ => libsvm_reader::read(&decode_text(&bytes, &options, bounds)?.0, bounds)?,
         };
+        bounds.check_features(model.pipeline.schema.width)?;
+        bounds.check_classes(model.predictor.svm().classes())?;
         Ok((Publication::new(model, bounds.memory)?, options.flag("promote")?))
     });
     let (publication, promote) = reading.await?;

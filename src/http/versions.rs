@@ -72,8 +72,10 @@ pub async fn promote(
     Named { id, .. }: Named,
     request: Request,
 ) -> Result<Json<Description>> {
-    let Promotion { version } = serde_json::from_slice(&receive(app, request).await?.bytes)
-        .map_err(|error| {
+    let payload = receive(app, request).await?;
+    let bytes = app.quick.run(move || payload.decompressed(app.registry.bounds())).await?;
+    let Promotion { version } =
+        serde_json::from_slice(&bytes[..bytes.len().min(4096)]).map_err(|error| {
             let message = format!("the body must be like {{\"version\": 2}}: {error}");
             if error.is_data() {
                 Error::unusable("invalid_option", message).field("version")

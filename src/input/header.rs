@@ -71,7 +71,9 @@ fn find_by_name(
         // A value that recurs below is data that happens to be spelt like a name.
         let recurs = |column: usize| {
             sample[at + 1..].iter().any(|other| {
-                other != record && other.get(column) == record.get(column) && filled(other) > 1
+                !other.iter().skip(1).eq(record.iter().skip(1))
+                    && other.get(column) == record.get(column)
+                    && filled(other) > 1
             })
         };
         let found = record
@@ -82,7 +84,14 @@ fn find_by_name(
         let is_all_words = || {
             record.iter().all(|cell| cell.trim().is_empty() || is_word(cell, &expected.spelling))
         };
-        if at <= after_titles || found > 1 || is_all_words() { found } else { 0 }
+        let is_like_data = |other: &&StringRecord| {
+            filled(other) >= filled(record)
+                && other.iter().any(|cell| !is_word(cell, &expected.spelling))
+        };
+        let follows_titles = || {
+            sample[..at].iter().filter(is_like_data).count() <= 1 && (found > 1 || is_all_words())
+        };
+        if at <= after_titles || follows_titles() { found } else { 0 }
     };
     let candidates = (0..sample.len().min(MOST_TITLES))
         .filter(|_| !names.is_empty())
@@ -119,8 +128,9 @@ fn is_header(sample: &[StringRecord], expected: &Expected) -> Result<bool> {
     let has_few_values = |column: usize| {
         2 * below(column).collect::<foldhash::HashSet<_>>().len() <= below(column).count()
     };
-    let stands_out =
-        !recurs && cells().any(|(at, cell)| is_word(cell, spelling) && has_few_values(at));
+    let stands_out = !recurs
+        && body.len() >= ENOUGH_ROWS
+        && cells().any(|(at, cell)| is_word(cell, spelling) && has_few_values(at));
     let ambiguous = |cause: &str| {
         let message = format!(
             "the first row {cause}, so it may be a header or data; give `header=true` or `header=false`"
@@ -133,7 +143,7 @@ fn is_header(sample: &[StringRecord], expected: &Expected) -> Result<bool> {
         (words, numbers) if words > numbers => Ok(true),
         (1.., _) => ambiguous("has both words and numbers above columns of numbers"),
         _ if !expected.is_training || body.is_empty() => Ok(false),
-        (_, 0) if stands_out && body.len() >= ENOUGH_ROWS => Ok(true),
+        (_, 0) if stands_out => Ok(true),
         (_, 0) => ambiguous("is text like the others"),
         (_, 3..) if cells().zip(0..).all(|((_, cell), count)| cell == count.to_string()) => {
             ambiguous("counts 0, 1, 2…")

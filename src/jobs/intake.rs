@@ -112,7 +112,7 @@ impl Jobs {
                 .unwrap_or_else(|| format!("model-{:010x}", fastrand::u64(..1 << 40))),
             attempt: 1,
         };
-        loop {
+        let job = loop {
             if let Some(earlier) = self.replay(idempotency.as_ref(), input.is_none()).await? {
                 return Ok(earlier);
             }
@@ -127,19 +127,17 @@ impl Jobs {
             } else {
                 JobState::Queued
             };
-            if store
-                .create_job(NewJob {
-                    id: &claim.job,
-                    model: &claim.model,
-                    state,
-                    input: input.as_ref(),
-                    idempotency: idempotency.as_ref(),
-                })
-                .await?
-            {
-                break;
+            let new = NewJob {
+                id: &claim.job,
+                model: &claim.model,
+                state,
+                input: input.as_ref(),
+                idempotency: idempotency.as_ref(),
+            };
+            if let Some(job) = store.create_job(new).await? {
+                break job;
             }
-        }
+        };
         tracing::info!(
             request_id,
             job = claim.job,
@@ -148,9 +146,8 @@ impl Jobs {
             "training accepted"
         );
         if input.is_some() {
-            let job = self.get(&claim.job).await;
             self.queued.notify_one();
-            return Ok(Submitted::Queued(job?.into()));
+            return Ok(Submitted::Queued(job.into()));
         }
         let (this, active) = (self.clone(), self.activate(claim, true));
         let _while_the_client_waits = active.stop_on_drop(Stop::ClientLeft);

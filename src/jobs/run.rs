@@ -12,7 +12,8 @@ use super::Jobs;
 use super::intake::Request;
 use super::slots::Slot;
 use crate::error::{Error, Kind, Result};
-use crate::learn::{self, Phase, Progress, Tracker};
+use crate::learn;
+use crate::progress::{Phase, Progress, Tracker};
 use crate::registry::Publication;
 use crate::store::{Claim, Description, JobState};
 
@@ -117,10 +118,14 @@ impl Jobs {
         let publication = training.await?;
         drop(slot);
         active.control.check()?;
+        // The live version may have changed meanwhile. The work is kept, but breaks no caller.
+        let checked = self
+            .registry
+            .check_replaceable(&active.claim.model, &publication.signature(), promote)
+            .await;
+        let promote = promote.unwrap_or(!checked.is_err_and(|error| error.kind == Kind::Conflict));
         let job = (active.claim.clone(), Progress { phase: Phase::Done, ..active.progress() });
-        self.registry
-            .publish(active.claim.model.clone(), publication, promote.unwrap_or(true), Some(job))
-            .await
+        self.registry.publish(active.claim.model.clone(), publication, promote, Some(job)).await
     }
 
     /// Runs `work` while keeping the job's lease, and records how it ended.
@@ -185,7 +190,9 @@ impl Jobs {
             ),
             _ if was_stopped => (JobState::Cancelled, error),
             _ if error.kind == Kind::Unavailable && !active.waited => {
-                _ = store.postpone(claim, &error.details).await;
+                // A job is not to blame for the memory that other trainings hold.
+                let is_alone = self.active().len() == 1;
+                _ = store.postpone(claim, &error.details, is_alone).await;
                 return (JobState::Queued, error);
             }
             _ => (JobState::Failed, error),

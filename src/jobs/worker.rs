@@ -9,7 +9,7 @@ use super::run::Active;
 use super::slots::Slot;
 use crate::error::{Error, Result};
 use crate::input::Payload;
-use crate::learn::Phase;
+use crate::progress::Phase;
 use crate::store::{Blob, Description};
 
 const POLL: Duration = Duration::from_millis(300);
@@ -66,7 +66,13 @@ impl Jobs {
         let (store, retention) = (&self.registry.store, self.registry.settings.job_retention);
         let mut last_sweep = tokio::time::Instant::now();
         while self.stopping.run_until_cancelled(tokio::time::sleep(REAP)).await.is_some() {
-            _ = store.reap().await;
+            if store.reap().await.is_err() {
+                // No lease could be renewed while the database was away, so give them time.
+                while store.revision().await.is_err() {
+                    tokio::time::sleep(REAP).await;
+                }
+                tokio::time::sleep(self.registry.settings.job_lease).await;
+            }
             if last_sweep.elapsed() >= SWEEP.min(retention) {
                 _ = store.sweep(retention).await;
                 last_sweep = tokio::time::Instant::now();

@@ -24,7 +24,7 @@ pub struct Fold<'a> {
     pub labels: Labels,
     weights: Vec<f64>,
     gamma_scale: OnceLock<f64>,
-    _held: Reservation,
+    held: Reservation,
 }
 
 pub enum Labels {
@@ -121,7 +121,7 @@ impl<'a> Fold<'a> {
             labels,
             weights,
             gamma_scale,
-            _held: held,
+            held,
         })
     }
 
@@ -192,6 +192,7 @@ impl<'a> Fold<'a> {
             tube = tube.map(|tube| tube * unit);
             svm.check().map_err(|_| svm::Error::NotFinite { row: 0 })?;
         }
+        let _packing = self.held.budget().reserve(svm.bytes())?;
         Ok(Fitted { predictor: Predictor::new(svm), summary, tube })
     }
 }

@@ -9,7 +9,6 @@ mod columns;
 mod fold;
 mod grid;
 mod plan;
-mod progress;
 mod recipe;
 mod scaling;
 mod search;
@@ -21,11 +20,12 @@ use std::time::Instant;
 use svm::Control;
 
 pub use plan::Plan;
-pub use progress::{Phase, Progress, Tracker};
+
 pub use recipe::{Recipe, TRAINING};
 
 use crate::error::Result;
 use crate::model::{Exhibits, Model, Params, Report, Sample, Training};
+use crate::progress::{Phase, Tracker};
 use fold::{Fitted, Fold, Labels};
 
 /// The most rows kept for plots, and the most features for which any are.

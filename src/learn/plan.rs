@@ -230,11 +230,15 @@ impl Plan {
         };
         let value = |row: usize, column: usize| matrix.row(row).get(column);
         let scale = (0..len).fold(0.0, |scale, at| value(at, at).abs().max(scale));
-        let mut pairs = (0..len).flat_map(|row| (0..row).map(move |column| (row, column)));
-        match pairs.find(|&(row, column)| {
-            (value(row, column) - value(column, row)).abs()
-                > 1e-4 * scale.max(value(row, column).abs())
-        }) {
+        let lopsided = |row: usize| {
+            let mut found = None;
+            matrix.row(row).for_each(|column, own| {
+                found = found.or(((own - value(column, row)).abs() > 1e-4 * scale.max(own.abs()))
+                    .then_some((row, column)));
+            });
+            found
+        };
+        match (0..len).find_map(lopsided) {
             Some((row, column)) => {
                 let message = format!(
                     "a precomputed kernel must be symmetric, but row {0}, column {1} differs from row {1}, column {0}",

@@ -2,12 +2,13 @@
 
 use svm::Control;
 
+use super::Plan;
 use super::fold::Fold;
 use super::grid::Point;
 use super::validation::{Entry, Validator};
-use super::{Phase, Plan, Tracker};
 use crate::error::{Error, Result};
 use crate::model::{Metric, Metrics, Outcome, Trial};
+use crate::progress::{Phase, Tracker};
 
 /// How often `search=auto` looks around its best point.
 const REFINEMENTS: usize = 3;
@@ -61,11 +62,7 @@ pub fn choose(
         winner = [Entry::new(winner[0].point)];
         search.validator.run(&mut winner, 0..folds, true, control)?;
     }
-    Ok(Choice {
-        point: winner[0].point,
-        validation: search.validator.metrics(&winner[0]).map(|(metrics, _)| metrics),
-        trials,
-    })
+    Ok(Choice { point: winner[0].point, validation: search.validator.metrics(&winner[0]), trials })
 }
 
 impl Search<'_> {
@@ -123,7 +120,7 @@ impl Search<'_> {
     }
 
     fn score(&self, at: usize) -> Option<f64> {
-        self.validator.metrics(&self.entries[at])?.0.get(self.plan.metric)
+        self.validator.metrics(&self.entries[at])?.get(self.plan.metric)
     }
 
     fn loss(&self, at: usize) -> Option<f64> {

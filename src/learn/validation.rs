@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use svm::{Answers, Control, Predictor, Reservation, run_tasks, stratified_folds};
 
+use super::Plan;
 use super::fold::{Fold, Labels};
 use super::grid::Point;
 use super::targets::Targets;
-use super::{Plan, Tracker};
 use crate::error::{Error, Result};
 use crate::model::{Detail, Metrics, Outcome, Scale, Truth};
+use crate::progress::Tracker;
 
 /// A candidate and its out-of-fold answers so far.
 pub struct Entry {
@@ -213,8 +214,8 @@ impl<'a> Validator<'a> {
         }
     }
 
-    /// The metrics of the folds that an entry has run, and how many rows those hold.
-    pub fn metrics(&self, entry: &Entry) -> Option<(Metrics, usize)> {
+    /// The metrics of the folds that an entry has run.
+    pub fn metrics(&self, entry: &Entry) -> Option<Metrics> {
         let rows = &self.held_out[..entry.answers.classes.len().max(entry.answers.values.len())];
         let metrics = match &self.plan.targets {
             _ if rows.is_empty() => return None,
@@ -230,7 +231,7 @@ impl<'a> Validator<'a> {
                 &entry.answers,
             ),
         };
-        Some((metrics, rows.len()))
+        Some(metrics)
     }
 }
 

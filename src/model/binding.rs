@@ -167,9 +167,10 @@ impl Schema {
         let Some(first) = missing.first() else { return Ok(matched) };
         let spare = columns
             .iter()
+            .take(500)
             .map(|column| column.name.as_str())
             .filter(|name| matched.iter().all(|(column, _)| column.name != *name));
-        let advice = nearest(first, spare.take(200))
+        let advice = nearest(first, spare)
             .map_or(String::new(), |name| format!(" (the nearest one sent is {})", quoted(name)));
         let message = format!(
             "the data has no column {}{advice}; send null for a value that is unknown",

@@ -66,7 +66,11 @@ impl Model {
     /// The memory that it takes when loaded, at most.
     pub fn bytes(&self) -> usize {
         let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
-        self.predictor.svm().bytes() + self.pipeline.schema.width * 64 + sample + 4096
+        let (schema, classes) = (&self.pipeline.schema, self.labels().len());
+        // Names and categories stand in the schema and again in the report.
+        let described = 2 * schema.fields.iter().map(Field::bytes).sum::<usize>()
+            + classes * (classes * 8 + 256);
+        self.predictor.svm().bytes() + schema.width * 24 + described + sample + 4096
     }
 
     /// What [`svm::Answers::classes`] refers to.

@@ -53,6 +53,13 @@ impl Field {
         !matches!(self.role, Role::LeftOut { .. })
     }
 
+    pub fn bytes(&self) -> usize {
+        let categories =
+            if let Role::Category { categories } = &self.role { &categories[..] } else { &[] };
+        256 + self.name.len()
+            + categories.iter().flatten().map(|category| 32 + category.len()).sum::<usize>()
+    }
+
     /// The features that it becomes.
     pub fn width(&self) -> usize {
         match &self.role {

@@ -65,7 +65,9 @@ impl Signature {
             ))
         } else if self.inputs != live.inputs && !(self.sparse && live.sparse) {
             Some(format!("takes {} values a row, and the live one {}", self.inputs, live.inputs))
-        } else if let Some(at) = live.categories.iter().find(|at| !self.categories.contains(at)) {
+        } else if let Some(at) =
+            live.categories.iter().find(|at| self.categories.binary_search(at).is_err())
+        {
             Some(format!("takes a number as value {}, and the live one a category", at + 1))
         } else if live.probabilities && !self.probabilities {
             Some("has no probabilities, and the live one has".into())

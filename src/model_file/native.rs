@@ -81,11 +81,11 @@ pub fn read(bytes: &[u8], bounds: Bounds<'_>) -> Result<Model> {
     let invalid = |cause: String| {
         Error::unusable("invalid_model_file", format!("the model file cannot be used: {cause}"))
     };
-    let _held = bounds.memory.reserve(3 * bytes.len())?;
+    let mut held = bounds.memory.reserve(3 * bytes.len())?;
     let (header, file) = open(bytes).map_err(invalid)?;
     let (svm, pipeline, exhibits) = parts(&header, &file).map_err(invalid)?;
     check(&svm, &pipeline, &exhibits, &header.report).map_err(|cause| invalid(cause.into()))?;
-    let _packing = bounds.memory.reserve(svm.bytes())?;
+    held.resize(svm.bytes())?;
     Ok(Model { pipeline, predictor: Predictor::new(svm), report: header.report, exhibits })
 }
 
@@ -205,7 +205,7 @@ fn check(
             && sample.numbers.len() == sample.rows.len()
             && sample.rows.find_not_finite().is_none()
     };
-    if width == 0
+    if !(1..=u32::MAX as usize).contains(&width)
         || !features_fit
         || !columns_fit
         || schema.target.as_ref().is_some_and(|target| target.position > schema.source_width())

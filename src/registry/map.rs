@@ -60,6 +60,10 @@ impl ModelMap {
         self.entries.store(entries.into());
     }
 
+    pub fn clear(&self) {
+        self.edit(Entries::clear);
+    }
+
     /// Records states that are newer than those held.
     pub fn advance(&self, heads: &[Head]) {
         self.edit(|entries| heads.iter().for_each(|head| _ = advance(entries, head)));

@@ -16,10 +16,10 @@ pub use map::Loaded;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result, quoted};
 use crate::input::Bounds;
-use crate::learn::Progress;
 use crate::model::{Model, Signature};
 use crate::model_file::native;
 use crate::pool::{Pool, Priority};
+use crate::progress::Progress;
 use crate::store::{Claim, Description, Head, NewVersion, Store};
 use crate::telemetry::Metrics;
 use map::ModelMap;
@@ -46,8 +46,9 @@ pub struct Publication {
 
 impl Publication {
     pub fn new(model: Model, memory: &Budget) -> Result<Self> {
-        let svm = model.predictor.svm();
-        let held = memory.reserve(model.bytes() + 2 * svm.support_vectors.bytes())?;
+        // This is also the most that loading it takes, so whatever is published can be loaded.
+        let file_bytes = model.predictor.svm().support_vectors.bytes();
+        let held = memory.reserve(model.bytes() + 2 * file_bytes)?;
         Ok(Self { file: native::write(&model)?, model, held })
     }
 
@@ -97,15 +98,20 @@ impl Registry {
     pub async fn open(settings: Settings) -> Result<Arc<Self>, String> {
         let (memory, map) = (Budget::new(settings.memory_limit), Arc::new(ModelMap::default()));
         let weak = Arc::downgrade(&map);
+        // While the database is down, an unloaded model could not come back.
+        let metrics = Metrics::new(&settings);
+        let database_up = metrics.database_up.clone();
         memory.on_pressure(move |bytes| {
-            weak.upgrade().into_iter().for_each(|map| map.reclaim(bytes))
+            if let Some(map) = weak.upgrade().filter(|_| database_up.get() == 1) {
+                map.reclaim(bytes);
+            }
         });
         let store = Store::open(&settings).await?;
         let revision = store.revision().await.map_err(|error| error.to_string())?;
         let loaders = Pool::new("load", settings.threads(), Priority::Normal)
             .map_err(|error| error.to_string())?;
         let registry = Arc::new(Self {
-            metrics: Metrics::new(&settings),
+            metrics,
             settings,
             store,
             memory,
@@ -217,15 +223,29 @@ impl Registry {
         to_the_end(async move {
             let Publication { model, file, mut held } = publication;
             let claim = job.as_ref().map(|(claim, progress)| (claim, progress));
-            let new = NewVersion {
-                id: &id,
-                file: &file,
-                report: &model.report,
-                signature: &model.signature(),
-                promote,
-                claim,
+            let (signature, deadline) =
+                (model.signature(), Instant::now() + this.settings.job_lease);
+            let (head, description) = loop {
+                let new = NewVersion {
+                    id: &id,
+                    file: &file,
+                    report: &model.report,
+                    signature: &signature,
+                    promote,
+                    claim,
+                };
+                match this.store.publish(new).await {
+                    // A training is worth another try, and its claim keeps it from publishing twice.
+                    Err(error)
+                        if error.details.code == "database_unavailable"
+                            && claim.is_some()
+                            && Instant::now() < deadline =>
+                    {
+                        tokio::time::sleep(POLL).await
+                    }
+                    outcome => break outcome?,
+                }
             };
-            let (head, description) = this.store.publish(new).await?;
             drop(file);
             if this.settings.role != crate::config::Role::Worker {
                 held.shrink_to(model.bytes());
@@ -263,23 +283,31 @@ impl Registry {
         let started = Instant::now();
         loop {
             tokio::time::sleep(POLL).await;
-            let heads = self.store.heads_since(revision).await;
+            let heads = self.poll(&mut revision).await;
             let was_up = self.metrics.database_up.set(heads.is_ok().into()) == 1;
-            // While the database is down, an unloaded model could not come back.
             self.map.tick(
                 started.elapsed(),
                 if heads.is_ok() { self.settings.model_idle_time } else { Duration::MAX },
             );
             match heads {
-                Ok(heads) if !heads.is_empty() => {
-                    revision = heads.iter().map(|head| head.revision).fold(revision, i64::max);
-                    self.adopt(heads);
-                }
+                Ok(heads) if !heads.is_empty() => self.adopt(heads),
                 Ok(_) if !was_up => tracing::info!("the database is back"),
                 Err(error) if was_up => tracing::error!(%error, "loaded models keep predicting"),
                 _ => {}
             }
         }
+    }
+
+    /// The changes since `seen`, which it advances.
+    async fn poll(&self, seen: &mut i64) -> Result<Vec<Head>> {
+        let latest = self.store.revision().await?;
+        if latest < *seen {
+            tracing::warn!("the database went back in time, as after a restore; loading afresh");
+            self.map.clear();
+        }
+        let heads = if latest > *seen { self.store.heads_since(*seen).await? } else { Vec::new() };
+        *seen = latest;
+        Ok(heads)
     }
 
     /// A model that was in use here is loaded again at once, before a request has to wait for it.

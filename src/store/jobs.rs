@@ -10,7 +10,7 @@ use super::{Blob, Store, from_json, in_time, number, timestamp, to_json};
 use crate::error::{Details, Error, Kind, Result};
 use crate::input::Payload;
 use crate::input::options::variant;
-use crate::learn::Progress;
+use crate::progress::Progress;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -107,14 +107,14 @@ macro_rules! guarded {
 }
 
 impl Store {
-    /// False if a job already has its idempotency key.
-    pub async fn create_job(&self, new: NewJob<'_>) -> Result<bool> {
+    /// `None` if a job already has its idempotency key.
+    pub async fn create_job(&self, new: NewJob<'_>) -> Result<Option<JobRecord>> {
         let blob = match new.input {
             Some(payload) => Some(self.start_blob(&payload.bytes).await?),
             None => None,
         };
         let insert = "INSERT INTO jobs (id, model_id, state, waited, attempt, tries, lease_until, created_at, request, blob_id, blob_size, idempotency_key, fingerprint) \
-                      VALUES ($1, $2, $3, $4, $4, $4, {now} + $5, {now}, $6, $7, $8, $9, $10) ON CONFLICT (idempotency_key) DO NOTHING";
+                      VALUES ($1, $2, $3, $4, $4, $4, {now} + $5, {now}, $6, $7, $8, $9, $10) ON CONFLICT (idempotency_key) DO NOTHING RETURNING *";
         let waited = new.input.is_none();
         let insert = (self
             .sql(insert)
@@ -128,19 +128,19 @@ impl Store {
         .bind(blob.as_ref().map(|blob| blob.size as i64))
         .bind(new.idempotency.map(|idempotency| idempotency.key.clone()))
         .bind(new.idempotency.map(|idempotency| idempotency.fingerprint.clone()));
-        let Some((blob, payload)) = blob.zip(new.input) else {
-            return Ok(self.write(insert).await? == 1);
-        };
         let created = in_time(async {
             let mut transaction = self.begin().await?;
-            if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
-                return Ok(false);
+            let Some(row) = insert.fetch_optional(&mut *transaction).await? else {
+                return Ok(None);
+            };
+            if let Some((blob, payload)) = blob.as_ref().zip(new.input) {
+                self.complete_blob(blob, &payload.bytes, &mut transaction).await?;
             }
-            self.complete_blob(&blob, &payload.bytes, &mut transaction).await?;
-            Ok(transaction.commit().await.map(|()| true)?)
+            let job = JobRecord::of(&row)?;
+            Ok(transaction.commit().await.map(|()| Some(job))?)
         })
         .await;
-        if !matches!(created, Ok(true)) {
+        if let Some(blob) = blob.filter(|_| !matches!(created, Ok(Some(_)))) {
             self.abandon_blob(&blob).await;
         }
         created
@@ -237,15 +237,12 @@ impl Store {
     }
 
     /// Notes why this try failed, and leaves the job to be tried again when its lease ends.
-    pub async fn postpone(&self, claim: &Claim, error: &Details) -> Result<()> {
-        self.write(
-            self.sql(guarded!("error = $3"))
-                .bind(&claim.job)
-                .bind(claim.attempt)
-                .bind(to_json(error)),
-        )
-        .await
-        .map(drop)
+    pub async fn postpone(&self, claim: &Claim, error: &Details, counts: bool) -> Result<()> {
+        let update = self
+            .sql(guarded!("error = $3, tries = tries - $4"))
+            .bind(&claim.job)
+            .bind(claim.attempt);
+        self.write(update.bind(to_json(error)).bind(i64::from(!counts))).await.map(drop)
     }
 
     /// Returns a job to the queue without counting the try.

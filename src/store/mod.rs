@@ -80,7 +80,7 @@ pub fn new_id() -> String {
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::json!(value).to_string()
+    serde_json::to_string(value).expect("stored types have string keys")
 }
 
 fn from_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {

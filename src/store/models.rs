@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use super::{Blob, Claim, Store, from_json, in_time, number, timestamp, to_json};
 use crate::error::{Error, Kind, Result};
-use crate::learn::Progress;
 use crate::model::{Report, Signature};
+use crate::progress::Progress;
 
 /// One version of a model.
 #[derive(Serialize, ToSchema)]
@@ -95,7 +95,7 @@ impl Store {
     }
 
     pub async fn publish(&self, new: NewVersion<'_>) -> Result<(Head, Description)> {
-        let blob = self.start_blob(new.file).await?;
+        let (blob, report) = (self.start_blob(new.file).await?, to_json(new.report));
         let published = in_time(async {
             let (mut transaction, revision) = self.begin_revision().await?;
             let next = "INSERT INTO models VALUES ($1, 1, CASE WHEN $2 = 1 THEN 1 END, $3) ON CONFLICT (id) DO UPDATE SET \
@@ -109,7 +109,7 @@ impl Store {
             }
             self.complete_blob(&blob, new.file, &mut transaction).await?;
             let insert = self.sql("INSERT INTO versions VALUES ($1, $2, {now}, $3, $4, $5, $6) RETURNING created_at");
-            let insert = insert.bind(new.id).bind(i64::from(version)).bind(&blob.id).bind(blob.size as i64).bind(to_json(new.signature)).bind(to_json(new.report));
+            let insert = insert.bind(new.id).bind(i64::from(version)).bind(&blob.id).bind(blob.size as i64).bind(to_json(new.signature)).bind(report);
             let created_at = timestamp(&insert.fetch_one(&mut *transaction).await?, "created_at")?.unwrap_or_default();
             transaction.commit().await?;
             Ok((head, Description { id: new.id.into(), version, live: new.promote, created_at, report: new.report.clone() }))

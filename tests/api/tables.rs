@@ -296,7 +296,7 @@ fn odd_files_lose_no_row_and_gain_none() {
         kinds(&post("target=y", "w,y\n1,7,a\n2,5,a\n3,1,b\n").expect(201)),
         ["row_number", "number"]
     );
-    post("target=last", &format!("2020,2021,label\n{body}")).refused(
+    post("target=last", &format!("2020,2021,label\n{}", body.repeat(3))).refused(
         422,
         "ambiguous_file",
         "`header=true`",

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+const SMALL: usize = 1 << 20;
+
 type Reclaim = Box<dyn Fn(usize) + Send + Sync>;
 
 /// A number of bytes that reservations are taken from. Clones share it.
@@ -22,6 +24,8 @@ pub struct OutOfMemory {
     /// The size that the reservation would have had.
     pub needed: usize,
     pub limit: usize,
+    /// Whether it would be granted if nothing else were reserved.
+    pub could_fit: bool,
 }
 
 impl Budget {
@@ -70,6 +74,10 @@ impl Reservation {
         self.bytes
     }
 
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
     pub fn grow(&mut self, extra: usize) -> Result<(), OutOfMemory> {
         self.resize(self.bytes.saturating_add(extra))
     }
@@ -80,12 +88,14 @@ impl Reservation {
             return Ok(());
         }
         let (budget, extra, limit) = (&self.budget, bytes - self.bytes, self.budget.limit());
-        if !budget.take(extra, limit) {
-            if let Some(reclaim) = budget.0.reclaim.get().filter(|_| bytes <= limit) {
-                reclaim(extra.saturating_sub(limit.saturating_sub(budget.used())));
+        // Large work leaves a little free, so that it cannot shut out small requests.
+        let ceiling = if bytes < SMALL { limit } else { limit - limit / 32 };
+        if !budget.take(extra, ceiling) {
+            if let Some(reclaim) = budget.0.reclaim.get().filter(|_| bytes <= ceiling) {
+                reclaim(extra.saturating_sub(ceiling.saturating_sub(budget.used())));
             }
-            if !budget.take(extra, limit) {
-                return Err(OutOfMemory { needed: bytes, limit });
+            if !budget.take(extra, ceiling) {
+                return Err(OutOfMemory { needed: bytes, limit, could_fit: bytes <= ceiling });
             }
         }
         self.bytes = bytes;
@@ -122,7 +132,10 @@ mod tests {
     fn a_reservation_is_refused_past_the_limit_and_returned_on_drop() {
         let budget = Budget::new(100);
         let held = budget.reserve(60).unwrap();
-        assert_eq!(budget.reserve(41).err(), Some(OutOfMemory { needed: 41, limit: 100 }));
+        assert_eq!(
+            budget.reserve(41).err(),
+            Some(OutOfMemory { needed: 41, limit: 100, could_fit: true })
+        );
         drop(held);
         assert_eq!(budget.reserve(100).unwrap().bytes(), 100);
         assert_eq!(budget.used(), 0);

@@ -234,17 +234,17 @@ fn columns_offset_by_a_billion_change_nothing() {
 #[test]
 fn large_problems_are_optimal_after_shrinking_with_any_cache() {
     let (narrow, wide, text) =
-        (Data::new(8, 4000, 4, 1.0), Data::new(9, 1800, 60, 1.0), Data::new(10, 900, 900, 0.02));
+        (Data::new(8, 4000, 4, 1.0), Data::new(9, 2600, 170, 1.0), Data::new(10, 900, 900, 0.02));
     narrow.check(RBF, Formulation::CSvc { c: 30.0 }, 1e-3);
     narrow.check(RBF, Formulation::NuSvr { c: 3.0, nu: 0.2 }, 1e-3);
     narrow.check(Kernel::Linear, Formulation::CSvc { c: 1.0 }, 1e-3);
     narrow.check(Kernel::Linear, Formulation::EpsilonSvr { c: 1.0, epsilon: 0.3 }, 1e-3);
     text.check(Kernel::Rbf { gamma: 0.03 }, Formulation::CSvc { c: 10.0 }, 1e-3);
-    for cache_bytes in [0, 200_000, 1 << 30] {
+    for cache_bytes in [0, 3_000_000, 1 << 30] {
         let (mut control, formulation) = (Control::default(), Formulation::CSvc { c: 3.0 });
         control.cache_bytes = cache_bytes;
         wide.check_fit(
-            wide.fit(Kernel::Rbf { gamma: 0.005 }, formulation, 1e-3, &control).unwrap(),
+            wide.fit(Kernel::Rbf { gamma: 0.002 }, formulation, 1e-3, &control).unwrap(),
             formulation,
             1e-3,
         );

@@ -126,6 +126,9 @@ fn read(
     };
     let mut outputs =
         request.outputs.iter().flatten().map(requested).collect::<Result<Vec<_>>>()?;
+    if outputs.len() > OUTPUT_NAMES.len() {
+        return Err(Error::option("outputs", "names an output twice"));
+    }
     if outputs.is_empty() {
         outputs.push((0, all_binary));
     }

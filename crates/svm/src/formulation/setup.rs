@@ -66,8 +66,13 @@ impl Formulation {
             Self::NuSvc { .. } => Margin::Variable,
             _ => Margin::Soft,
         };
-        // With a tiny ν every output is below `tol`, and LIBSVM stops before it has begun.
-        let tol = if let Self::OneClass { .. } = self { tol * share.min(1.0) } else { tol };
+        let tol = match self {
+            // With a tiny ν every output is below `tol`, and LIBSVM stops before it has begun.
+            Self::OneClass { .. } => tol * share.min(1.0),
+            // The margin is only known to within the gap, and the whole solution is divided by it.
+            Self::NuSvc { .. } => tol / 4.0,
+            _ => tol,
+        };
         Problem {
             rows: examples.rows.clone(),
             start: fill(&variables, share),

@@ -1,8 +1,8 @@
 //! Kernel rows kept between rounds, within a budget.
 //!
-//! A line spans the active rows only, and follows them as they shrink. Nothing is evicted to make
-//! room: the solver sweeps its free variables in cycles, where evicting the oldest line would
-//! always evict the next one needed.
+//! Lines span a set of columns, and follow it as it changes. Nothing is evicted to make room: the
+//! solver sweeps its free variables in cycles, where evicting the oldest line would always evict
+//! the next one needed.
 
 use rayon::prelude::*;
 
@@ -18,13 +18,21 @@ pub struct RowCache<T> {
     places: Vec<u32>,
     lines: Vec<Option<Aligned<T>>>,
     limit: usize,
+    has_overflowed: bool,
     held: Reservation,
 }
 
 impl<T: Real> RowCache<T> {
     pub fn new(rows: usize, limit: usize, control: &Control) -> Self {
         let (places, lines) = (vec![ABSENT; rows], (0..rows).map(|_| None).collect());
-        Self { columns: Vec::new(), places, lines, limit, held: control.memory.nothing() }
+        Self {
+            columns: Vec::new(),
+            places,
+            lines,
+            limit,
+            has_overflowed: false,
+            held: control.memory.nothing(),
+        }
     }
 
     pub fn line(&self, row: u32) -> Option<&[T]> {
@@ -35,13 +43,29 @@ impl<T: Real> RowCache<T> {
         self.places[row as usize]
     }
 
+    pub fn columns(&self) -> &[u32] {
+        &self.columns
+    }
+
+    /// The places of `rows` in a line, if it spans them all.
+    pub fn places(&self, rows: &[u32]) -> Option<Vec<u32>> {
+        rows.iter().map(|&row| Some(self.place(row)).filter(|&place| place != ABSENT)).collect()
+    }
+
+    /// Whether it has ever had to turn a line away.
+    pub fn has_overflowed(&self) -> bool {
+        self.has_overflowed
+    }
+
     /// Sets memory aside for one more line, if the budget has it.
     pub fn admit(&mut self) -> bool {
         self.admit_bytes(padded(self.columns.len()) * size_of::<T>())
     }
 
     fn admit_bytes(&mut self, bytes: usize) -> bool {
-        self.held.bytes() + bytes <= self.limit && self.held.grow_if_plentiful(bytes)
+        let fits = self.held.bytes() + bytes <= self.limit && self.held.grow_if_plentiful(bytes);
+        self.has_overflowed |= !fits;
+        fits
     }
 
     /// Stores a padded line that [`admit`](Self::admit) made room for.

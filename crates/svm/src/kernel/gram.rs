@@ -82,10 +82,17 @@ impl<'a, T: Real> Gram<'a, T> {
         .then_some(1.0)
     }
 
-    /// Makes the cache span the `active` rows.
+    fn is_costly(&self) -> bool {
+        matches!(self.source, Source::Computed { layout, .. } if layout.cycles_per_value >= WORTH_CACHING)
+    }
+
+    /// Makes the cache span the `active` rows. Costly lines span every row for as long as there is
+    /// room, because the rows set aside will need them when they catch up.
     pub fn follow(&mut self, active: &[u32]) -> Result<(), Error> {
         let Some(mut cache) = self.cache.take() else { return Ok(()) };
-        cache.follow(active, |rows, columns| {
+        let all = (self.is_costly() && !cache.has_overflowed())
+            .then(|| Vec::from_iter(0..self.index.len() as u32));
+        cache.follow(all.as_deref().unwrap_or(active), |rows, columns| {
             self.with(columns, rows, |operator, rows| operator.matrix(rows, self.control))
         })?;
         self.cache = Some(cache);
@@ -111,16 +118,25 @@ impl<'a, T: Real> Gram<'a, T> {
                 );
             })?;
         } else if let Source::Stored { values, stride } = self.source {
-            let places = translate(self.index, targets);
-            self.in_pieces(&mut sums, changes.len() as f64, |first, sums| {
-                for change in changes {
-                    let line = &values[self.index[change.row as usize] as usize * stride..];
-                    for (sum, &place) in sums.iter_mut().zip(&places[first..]) {
-                        *sum += change.amount * line[place as usize].f64();
-                    }
-                }
-            })?;
+            let line = |change: &Change| {
+                (change.amount, &values[self.index[change.row as usize] as usize * stride..])
+            };
+            self.add_gathered(
+                &changes.iter().map(line).collect::<Vec<_>>(),
+                &translate(self.index, targets),
+                &mut sums,
+            )?;
         } else {
+            let mut changes = changes.to_vec();
+            if let Some((cache, places)) =
+                self.cache.as_ref().and_then(|cache| Some((cache, cache.places(targets)?)))
+            {
+                let mut lines = Vec::new();
+                changes.retain(|change| {
+                    cache.line(change.row).map(|line| lines.push((change.amount, line))).is_none()
+                });
+                self.add_gathered(&lines, &places, &mut sums)?;
+            }
             for order in
                 cancelling_order(changes.iter().map(|change| change.amount)).chunks(PACKED_AT_ONCE)
             {
@@ -140,41 +156,70 @@ impl<'a, T: Real> Gram<'a, T> {
         self.cache.as_ref().is_some_and(|cache| cache.line(row).is_some())
     }
 
-    /// Keeps a line over the active rows, if there is room.
-    pub fn keep(&mut self, row: u32, line: Aligned<T>) {
-        if let Some(cache) = &mut self.cache {
-            cache.keep(row, line);
+    /// Keeps the lines of a block over `rows`, if those are the cache's columns and there is room.
+    pub fn keep(&mut self, rows: &[u32], lines: Vec<Aligned<T>>) {
+        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.columns() == rows) {
+            rows.iter()
+                .zip(lines)
+                .filter(|(_, line)| !line.is_empty())
+                .for_each(|(&row, line)| cache.keep(row, line));
         }
     }
 
-    /// Computes and keeps the lines of `rows` over the `active` ones, if they are costly and fit.
-    pub fn keep_lines(&mut self, mut rows: Vec<u32>, active: &[u32]) -> Result<(), Error> {
-        let is_costly = matches!(self.source, Source::Computed { layout, .. } if layout.cycles_per_value >= WORTH_CACHING);
+    /// Completes some lines of a block over `rows` and keeps them, if they are costly and fit.
+    pub fn complete(&mut self, rows: &[u32], mut lines: Vec<(u32, &[T])>) -> Result<(), Error> {
+        let is_costly = self.is_costly();
         let Some(mut cache) = self.cache.take_if(|_| is_costly) else { return Ok(()) };
-        rows.retain(|&row| cache.line(row).is_none() && cache.admit());
-        self.long_lines(&rows, active)?
-            .into_iter()
-            .zip(rows)
-            .for_each(|(line, row)| cache.insert(row, line));
+        lines.retain(|&(row, _)| cache.line(row).is_none() && cache.admit());
+        let (inside, mut is_inside) =
+            (cache.places(rows).unwrap_or_default(), vec![false; cache.columns().len()]);
+        inside.iter().for_each(|&place| is_inside[place as usize] = true);
+        let (outside, columns): (Vec<u32>, Vec<u32>) =
+            (0..).zip(cache.columns()).filter(|&(place, _)| !is_inside[place as usize]).unzip();
+        for lines in lines.chunks(4 * PANEL) {
+            let rest =
+                self.long_lines(&lines.iter().map(|&(row, _)| row).collect::<Vec<_>>(), &columns)?;
+            for (&(row, known), rest) in lines.iter().zip(rest) {
+                let mut line = Aligned::zeros(padded(is_inside.len()));
+                for (places, values) in [(&inside, known), (&outside, &*rest)] {
+                    places
+                        .iter()
+                        .zip(values)
+                        .for_each(|(&place, &value)| line[place as usize] = value);
+                }
+                cache.insert(row, line);
+            }
+        }
         self.cache = Some(cache);
         Ok(())
     }
 
-    /// [`sums`](Self::sums) over the `active` rows, for changes that are all cached.
-    pub fn cached_sums(&self, changes: &[Change], active: &[u32]) -> Result<Vec<f64>, Error> {
-        let lines: Vec<(f64, &[T])> = changes
-            .iter()
-            .filter_map(|change| Some((change.amount, self.cache.as_ref()?.line(change.row)?)))
-            .collect();
-        self.combine(&lines, active.len())
+    /// Adds Σ factor × line at each of `places`.
+    fn add_gathered(
+        &self,
+        lines: &[(f64, &[T])],
+        places: &[u32],
+        sums: &mut [f64],
+    ) -> Result<(), Error> {
+        self.in_pieces(sums, lines.len() as f64, |first, sums| {
+            let places = &places[first..][..sums.len()];
+            let is_run = places.windows(2).all(|pair| pair[1] == pair[0] + 1);
+            for &(factor, line) in lines {
+                if is_run {
+                    add_scaled(sums, factor, &line[places[0] as usize..]);
+                } else {
+                    sums.iter_mut()
+                        .zip(places)
+                        .for_each(|(sum, &place)| *sum += factor * line[place as usize].f64());
+                }
+            }
+        })
     }
 
     /// Σ factor × line, over the first `len` values.
     pub fn combine(&self, lines: &[(f64, &[T])], len: usize) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; len];
-        self.in_pieces(&mut sums, lines.len() as f64 / 2.0, |first, sums| {
-            lines.iter().for_each(|&(factor, line)| add_scaled(sums, factor, &line[first..]));
-        })?;
+        self.add_gathered(lines, &Vec::from_iter(0..len as u32), &mut sums)?;
         Ok(sums)
     }
 
@@ -212,9 +257,9 @@ impl<'a, T: Real> Gram<'a, T> {
     /// The lines of a few `rows` over many `columns`. The few are packed, so tiles are transposed.
     fn long_lines(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<Aligned<T>>, Error> {
         let mut lines: Vec<Aligned<T>> =
-            rows.iter().map(|_| Aligned::zeros(padded(columns.len()))).collect();
+            rows.iter().map(|_| Aligned::zeros(columns.len())).collect();
         let mut parts: Vec<_> =
-            lines.iter_mut().map(|line| line[..columns.len()].chunks_mut(ROWS_PER_PIECE)).collect();
+            lines.iter_mut().map(|line| line.chunks_mut(ROWS_PER_PIECE)).collect();
         let pieces =
             std::iter::from_fn(|| parts.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
         self.with(rows, columns, |operator, columns| {

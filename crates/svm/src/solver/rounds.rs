@@ -191,7 +191,7 @@ impl<'a, T: Real> Rounds<'a, T> {
         let describe = |at: usize| Move {
             member: at,
             change: Change { row: rows[at], amount: after[at] - before[at] },
-            stays_free: variables[at].is_free(before[at]) && variables[at].is_free(after[at]),
+            is_free: variables[at].is_free(after[at]),
         };
         apply(
             &mut self.state,

@@ -9,8 +9,8 @@ use crate::{Error, Reservation};
 pub struct Move {
     pub member: usize,
     pub change: Change,
-    /// A variable that stays between its bounds is likely to move again.
-    pub stays_free: bool,
+    /// A variable left between its bounds is likely to move again.
+    pub is_free: bool,
 }
 
 /// `rows` are the working set's, and `lines` those of its block.
@@ -35,20 +35,14 @@ pub fn apply<T: Real>(
             moves.iter().map(|moved| (moved.change.amount, &*lines[moved.member])).collect();
         add(rows, gram.combine(&terms, rows.len())?);
         drop(held);
-        for (&row, line) in rows.iter().zip(lines).filter(|(_, line)| !line.is_empty()) {
-            gram.keep(row, line);
-        }
+        gram.keep(rows, lines);
         return Ok(());
     }
-    gram.keep_lines(
-        moves.iter().filter(|moved| moved.stays_free).map(|moved| moved.change.row).collect(),
-        active,
-    )?;
+    let free = moves.iter().filter(|moved| moved.is_free);
+    gram.complete(rows, free.map(|moved| (moved.change.row, &*lines[moved.member])).collect())?;
     let (cached, uncached): (Vec<&Move>, Vec<&Move>) =
         moves.iter().partition(|moved| gram.is_cached(moved.change.row));
-    if !cached.is_empty() {
-        add(active, gram.cached_sums(&changes(&cached), active)?);
-    }
+    add(active, gram.sums(&changes(&cached), active)?);
     // Regression can have a row in the working set twice.
     let mut inside: Vec<(u32, usize)> = rows.iter().copied().zip(0..).collect();
     inside.sort_unstable();

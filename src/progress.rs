@@ -54,7 +54,7 @@ impl Tracker {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn update(&self, change: impl FnOnce(&mut Stage)) {
+    pub fn update(&self, change: impl FnOnce(&mut Stage)) {
         change(&mut self.stage());
     }
 
