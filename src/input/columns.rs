@@ -25,45 +25,47 @@ pub struct Coder {
     dictionary: Vec<Cell>,
     texts: HashMap<Box<str>, u32>,
     others: HashMap<(u8, u64), u32>,
+    /// What the dictionary has grown by since it was last accounted for.
+    bytes: usize,
 }
 
 impl Coder {
     pub fn of_numbers(numbers: &[f64]) -> Self {
         let mut coder = Self::default();
-        numbers.iter().for_each(|&number| {
-            _ = coder.push(if number.is_nan() { Cell::Blank } else { Cell::Number(number + 0.0) })
-        });
+        for &number in numbers {
+            coder.push(if number.is_nan() { Cell::Blank } else { Cell::Number(number + 0.0) });
+        }
         coder
     }
 
-    /// Returns the bytes that the dictionary grew by.
-    fn push(&mut self, cell: Cell) -> usize {
+    fn push(&mut self, cell: Cell) {
+        let code = self.code(cell);
+        self.codes.push(code);
+    }
+
+    fn code(&mut self, cell: Cell) -> u32 {
         let key = match &cell {
-            Cell::Text(text) => return self.push_text(text),
+            Cell::Text(text) => return self.code_of_text(text),
             Cell::Blank => (0, 0),
             Cell::Nested => (0, 1),
             Cell::Bool(value) => (1, u64::from(*value)),
             Cell::Number(value) => (2, value.to_bits()),
         };
-        let next = self.dictionary.len() as u32;
-        let code = *self.others.entry(key).or_insert(next);
-        self.codes.push(code);
-        if code < next {
-            return 0;
-        }
-        self.dictionary.push(cell);
-        ENTRY_BYTES
+        *self.others.entry(key).or_insert_with(|| {
+            self.bytes += ENTRY_BYTES;
+            self.dictionary.push(cell);
+            self.dictionary.len() as u32 - 1
+        })
     }
 
-    fn push_text(&mut self, text: &str) -> usize {
-        if let Some(&code) = self.texts.get(text) {
-            self.codes.push(code);
-            return 0;
-        }
-        self.codes.push(self.dictionary.len() as u32);
-        self.texts.insert(text.into(), self.dictionary.len() as u32);
-        self.dictionary.push(Cell::Blank);
-        ENTRY_BYTES + text.len()
+    fn code_of_text(&mut self, text: &str) -> u32 {
+        self.texts.get(text).copied().unwrap_or_else(|| {
+            let code = self.dictionary.len() as u32;
+            self.bytes += ENTRY_BYTES + text.len();
+            self.texts.insert(text.into(), code);
+            self.dictionary.push(Cell::Blank);
+            code
+        })
     }
 
     pub fn finish(mut self) -> Coded {
@@ -117,7 +119,7 @@ impl<'a> ColumnsBuilder<'a> {
         numbers.resize(self.rows, f64::NAN);
         self.columns.push(Growing::Numbers(numbers));
         if verbatim {
-            self.coder(self.columns.len() - 1);
+            self.with_coder(self.columns.len() - 1, |_| ());
         }
         Ok(self.columns.len() - 1)
     }
@@ -136,12 +138,15 @@ impl<'a> ColumnsBuilder<'a> {
         match (&mut self.columns[column], cell) {
             (Growing::Numbers(numbers), Cell::Number(number)) => numbers.push(number),
             (Growing::Numbers(numbers), Cell::Blank) => numbers.push(f64::NAN),
-            (_, cell) => self.dictionary_bytes += self.coder(column).push(cell),
+            (_, cell) => self.with_coder(column, |coder| coder.push(cell)),
         }
     }
 
     pub fn push_text(&mut self, column: usize, text: &str) {
-        self.dictionary_bytes += self.coder(column).push_text(text);
+        self.with_coder(column, |coder| {
+            let code = coder.code_of_text(text);
+            coder.codes.push(code);
+        });
     }
 
     /// Adds a cell of a format without types: a number where that loses nothing.
@@ -155,15 +160,46 @@ impl<'a> ColumnsBuilder<'a> {
         self.push_text(column, text);
     }
 
-    fn coder(&mut self, column: usize) -> &mut Coder {
+    /// Turns a column to codes if it is not, and changes it.
+    fn with_coder(&mut self, column: usize, change: impl FnOnce(&mut Coder)) {
         let column = &mut self.columns[column];
         if let Growing::Numbers(numbers) = column {
-            let coder = Coder::of_numbers(numbers);
-            self.dictionary_bytes += coder.dictionary.len() * ENTRY_BYTES;
-            *column = Growing::Coded(coder.into());
+            *column = Growing::Coded(Coder::of_numbers(numbers).into());
         }
-        let Growing::Coded(coder) = column else { unreachable!("converted above") };
-        coder
+        if let Growing::Coded(coder) = column {
+            change(coder);
+            self.dictionary_bytes += std::mem::take(&mut coder.bytes);
+        }
+    }
+
+    /// A builder for later rows of the same columns, to [`append`](Self::append) when they are read.
+    pub fn empty_like(&self, capacity: usize) -> Result<Self> {
+        let mut later = Self::new(capacity, self.bounds);
+        for column in &self.columns {
+            later.add_column(String::new(), matches!(column, Growing::Coded(_)))?;
+        }
+        Ok(later)
+    }
+
+    pub fn append(&mut self, later: Self) -> Result<()> {
+        self.rows += later.rows;
+        self.capacity = self.capacity.max(self.rows);
+        self.bounds.check_rows(self.rows)?;
+        for (column, later) in later.columns.into_iter().enumerate() {
+            let Coded { codes, dictionary } = match (&mut self.columns[column], later) {
+                (Growing::Numbers(numbers), Growing::Numbers(later)) => {
+                    numbers.extend(later);
+                    continue;
+                }
+                (_, Growing::Numbers(later)) => Coder::of_numbers(&later).finish(),
+                (_, Growing::Coded(later)) => later.finish(),
+            };
+            self.with_coder(column, |coder| {
+                let own: Vec<u32> = dictionary.into_iter().map(|cell| coder.code(cell)).collect();
+                coder.codes.extend(codes.into_iter().map(|code| own[code as usize]));
+            });
+        }
+        self.account()
     }
 
     /// Ends a row in which only `filled` columns may have a cell; the others are blank.

@@ -1,12 +1,18 @@
 //! CSV and TSV.
 
 use csv::StringRecord;
+use rayon::prelude::*;
 
 use super::columns::ColumnsBuilder;
 use super::dialect::{self, SAMPLE_RECORDS};
-use super::header::{filled, find_start};
-use super::{Bounds, Document, Expected, Format, Table, find_name, lost_line_ends, wrong_width};
+use super::header::find_start;
+use super::records::{Piece, Records, trim};
+use super::{
+    Bounds, Document, Expected, Format, Spelling, Table, find_name, lost_line_ends, wrong_width,
+};
 use crate::error::{Error, Place, Result};
+
+const PIECE_BYTES: usize = 256 << 10;
 
 pub fn read(
     text: &str,
@@ -23,9 +29,10 @@ pub fn read(
     if !options.has("decimal") {
         expected.spelling.decimal = dialect::decimal(&text, delimiter, expected.spelling.decimal);
     }
-    let mut reader = Reader { records: dialect::records(&text, delimiter), text: &text, delimiter };
+    let whole = Piece { text: &text, first_line: 1 };
+    let mut records = Records::new(whole, delimiter);
     let (mut sample, mut record) = (Vec::new(), StringRecord::new());
-    while sample.len() < SAMPLE_RECORDS && reader.next(&mut record)? {
+    while sample.len() < SAMPLE_RECORDS && records.next(&mut record)?.is_some() {
         sample.push(record.clone());
     }
     let Some(first) = sample.first() else {
@@ -49,9 +56,6 @@ pub fn read(
     let body = &sample[start.record + usize::from(start.has_header)..];
 
     // Separators at the ends of lines make no columns.
-    let used = |record: &StringRecord| {
-        (0..record.len()).rfind(|&at| !record[at].trim().is_empty()).map_or(0, |last| last + 1)
-    };
     let widest = body.iter().map(used).max().unwrap_or(0);
     let width = match header {
         Some(header) => used(header).max(widest.min(header.len())),
@@ -72,41 +76,92 @@ pub fn read(
     };
     let verbatim: Vec<usize> = expected.verbatim.iter().filter_map(find).collect();
 
-    let line_count = memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1;
-    let mut builder = ColumnsBuilder::new(line_count.min(text.len() / width.max(1) + 1), bounds);
+    let offset = body
+        .first()
+        .and_then(StringRecord::position)
+        .map_or(text.len(), |start| start.byte() as usize);
+    let (_, rest) = whole.split_at(offset);
+    let mut builder =
+        ColumnsBuilder::new((rest.line_ends() + 1).min(text.len() / width.max(1) + 1), bounds);
     for (at, name) in names.into_iter().enumerate() {
         builder.add_column(name, verbatim.contains(&at))?;
     }
-    let mut lines = Vec::new();
-    let mut add = |record: &StringRecord, line: usize| {
-        // Files joined end to end repeat their header.
-        if header.is_some_and(|header| {
-            record.as_slice().ends_with(header.as_slice())
-                && header.iter().eq(record.iter().map(|cell| cell.trim_start_matches('\u{feff}')))
-        }) {
-            return Ok(());
-        }
-        if record.len() < width || record.len() > width && used(record) > width {
-            return Err(ragged(
-                Place { row: builder.rows(), line: Some(line) },
-                record.len(),
-                width,
-                delimiter,
-            ));
-        }
-        for (column, cell) in record.iter().take(width).enumerate() {
-            builder.push_untyped(column, trim(cell), &expected.spelling);
-        }
-        lines.push(line as u32);
-        builder.end_row(width)
-    };
-    for record in body {
-        add(record, line_of(record, &text))?;
-    }
-    while reader.next(&mut record)? {
-        add(&record, line_of(&record, &text))?;
-    }
+    let shape = Shape { header, width, delimiter, spelling: &expected.spelling };
+    let lines = shape.read_all(&rest.split(PIECE_BYTES.max(500 * width)), &mut builder)?;
     Ok(Table { typed: false, lines, ..builder.finish(start.has_header, expected.spelling) })
+}
+
+/// The cells up to the last that is not empty.
+fn used(record: &StringRecord) -> usize {
+    (0..record.len()).rfind(|&at| !record[at].trim().is_empty()).map_or(0, |last| last + 1)
+}
+
+struct Shape<'a> {
+    header: Option<&'a StringRecord>,
+    width: usize,
+    delimiter: u8,
+    spelling: &'a Spelling,
+}
+
+impl Shape<'_> {
+    /// Returns each row's line. Only a few pieces at a time are held beside the table.
+    fn read_all(&self, pieces: &[Piece<'_>], builder: &mut ColumnsBuilder<'_>) -> Result<Vec<u32>> {
+        if let [only] = pieces {
+            return self.read(*only, builder);
+        }
+        let mut lines = Vec::new();
+        for pieces in pieces.chunks(8 * rayon::current_num_threads()) {
+            let read_apart = |piece: &Piece<'_>| {
+                let mut part = builder.empty_like(piece.line_ends() + 1)?;
+                Ok((self.read(*piece, &mut part)?, part))
+            };
+            for (part, piece) in pieces
+                .par_iter()
+                .map(read_apart)
+                .collect::<Vec<Result<_>>>()
+                .into_iter()
+                .zip(pieces)
+            {
+                match part {
+                    Ok((more, part)) => builder.append(part).map(|()| lines.extend(more))?,
+                    // Read in its place, the piece names the right row.
+                    Err(_) => lines.extend(self.read(*piece, builder)?),
+                }
+            }
+        }
+        Ok(lines)
+    }
+
+    fn read(&self, piece: Piece<'_>, builder: &mut ColumnsBuilder<'_>) -> Result<Vec<u32>> {
+        let Self { header, width, delimiter, spelling } = *self;
+        let (mut records, mut record, mut lines) =
+            (Records::new(piece, delimiter), StringRecord::new(), Vec::new());
+        while let Some(line) = records.next(&mut record)? {
+            // Files joined end to end repeat their header.
+            if header.is_some_and(|header| {
+                record.as_slice().ends_with(header.as_slice())
+                    && header
+                        .iter()
+                        .eq(record.iter().map(|cell| cell.trim_start_matches('\u{feff}')))
+            }) {
+                continue;
+            }
+            if record.len() < width || record.len() > width && used(&record) > width {
+                return Err(ragged(
+                    Place { row: builder.rows(), line: Some(line) },
+                    record.len(),
+                    width,
+                    delimiter,
+                ));
+            }
+            for (column, cell) in record.iter().take(width).enumerate() {
+                builder.push_untyped(column, trim(cell), spelling);
+            }
+            lines.push(line as u32);
+            builder.end_row(width)?;
+        }
+        Ok(lines)
+    }
 }
 
 fn ragged(place: Place, count: usize, width: usize, delimiter: u8) -> Error {
@@ -132,72 +187,6 @@ fn name_row_numbers(table: &mut [StringRecord]) {
     };
     if body.len() > 2 && (1..).zip(body.iter()).all(is_numbered) {
         *header = [""].into_iter().chain(header.iter()).collect();
-    }
-}
-
-struct Reader<'a> {
-    records: csv::Reader<&'a [u8]>,
-    text: &'a str,
-    delimiter: u8,
-}
-
-impl Reader<'_> {
-    /// Reads the next record that is not empty.
-    fn next(&mut self, record: &mut StringRecord) -> Result<bool> {
-        while self
-            .records
-            .read_record(record)
-            .map_err(|error| Error::unreadable("invalid_csv", error.to_string()))?
-        {
-            let span = record.position().map_or(0, |start| start.byte() as usize)
-                ..self.records.position().byte() as usize;
-            let written = &self.text.as_bytes()[span];
-            if memchr::memchr2(b'\n', b'\r', record.as_slice().as_bytes()).is_some()
-                && !self.closes_its_quotes(written)
-            {
-                let line = line_of(record, self.text);
-                return Err(Error::unreadable(
-                    "invalid_csv",
-                    format!("line {line} opens a quote that its cell never closes"),
-                )
-                .line(line));
-            }
-            // In a table of one column, `""` is how a missing value differs from an empty line.
-            if record.get(0).is_some_and(|cell| !trim(cell).is_empty())
-                || filled(record) > 0
-                || written.trim_ascii() == b"\"\""
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// A stray quote swallows the rows up to the next one, which then stands inside a cell.
-    fn closes_its_quotes(&self, written: &[u8]) -> bool {
-        let parts = || written.split(|&byte| byte == b'"');
-        let ends_a_cell = |after: &[u8]| {
-            after.first().is_none_or(|&next| next == self.delimiter || next.is_ascii_whitespace())
-        };
-        parts().count() % 2 == 1 && parts().step_by(2).skip(1).all(ends_a_cell)
-    }
-}
-
-/// The reader's position is before any line ends that it skipped.
-fn line_of(record: &StringRecord, text: &str) -> usize {
-    record.position().map_or(0, |start| {
-        let skipped = text.as_bytes()[start.byte() as usize..]
-            .iter()
-            .take_while(|byte| b"\r\n".contains(byte));
-        start.line() as usize + skipped.filter(|&&byte| byte == b'\n').count()
-    })
-}
-
-#[inline]
-fn trim(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => cell,
-        _ => cell.trim(),
     }
 }
 

@@ -14,6 +14,7 @@ pub mod libsvm;
 mod npy;
 pub mod options;
 mod payload;
+mod records;
 mod spelling;
 mod table;
 mod tensors;

@@ -104,6 +104,14 @@ impl Spelling {
             [b'0', b'0'..=b'9', ..] => true,
             digits => digits.len() > EXACT_DIGITS && digits.iter().all(u8::is_ascii_digit),
         };
+        // Nearly every cell is a plain number, which needs none of the other readings.
+        if !is_code
+            && self.decimal != Some(Decimal::Comma)
+            && let Ok(number) = fast_float2::parse::<f64, _>(text)
+            && number.is_finite()
+        {
+            return Some(number);
+        }
         if is_code {
             None
         } else {
@@ -111,7 +119,7 @@ impl Spelling {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn number(&self, text: &str) -> Option<f64> {
         let plain = || fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite());
         match self.decimal {

@@ -333,6 +333,25 @@ fn odd_files_lose_no_row_and_gain_none() {
 }
 
 #[test]
+fn a_long_file_is_read_in_pieces_as_if_it_were_one() {
+    let server = Server::start();
+    train(&server, "id=m&target=y&kernel=linear", "a,kind,y\n-1,1,no\n1,\"b, c\",yes\n");
+    let kind = |row: i32| if row > 50_000 && row % 3 == 0 { "\"b, c\"" } else { "1" };
+    let text = format!(
+        "a,kind\r\n{}",
+        (0..90_000).map(|row| format!("{}.25,{}\r\n", row % 7 - 3, kind(row))).collect::<String>()
+    );
+    let predict = |text: &str| server.upload("/models/m/predict?strict=true", CSV, text);
+    // A cell that spans two lines keeps a file in one piece.
+    let whole = predict(&text.replacen("-3.25,1", "-3.25,\"1\n\"", 1)).expect(200);
+    assert!(
+        predict(&text).expect(200) == whole && numbers(&whole["decision_values"]).len() == 90_000
+    );
+    predict(&format!("{text}1\n")).refused(422, "ragged_rows", "row 90001 (line 90002)");
+    predict(&format!("{text}oops,1\n")).refused(422, "not_a_number", "row 90001 (line 90002)");
+}
+
+#[test]
 fn a_missing_marker_is_pointed_at_and_then_remembered() {
     let server = Server::start();
     let row = |at: u32| {
