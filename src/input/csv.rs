@@ -23,7 +23,8 @@ pub fn read(
     let options = &document.options;
     let delimiter = match document.format {
         Format::Tsv if !options.has("delimiter") && text.contains('\t') => b'\t',
-        _ => dialect::delimiter(text, options)?.unwrap_or(b','),
+        // One column has no separator, and must not count as separated by commas.
+        _ => dialect::delimiter(text, options)?.unwrap_or(b';'),
     };
     let text = dialect::without_padding(text, delimiter);
     if !options.has("decimal") {

@@ -46,6 +46,9 @@ pub(crate) fn for_each_piece<P: Send, E: Send>(
     if cycles < WORTH_SPLITTING {
         return pieces.try_for_each(|(index, piece)| work(index, piece));
     }
-    let pieces: Vec<_> = pieces.collect();
+    let mut pieces: Vec<_> = pieces.collect();
+    if let Some((index, only)) = pieces.pop_if(|(index, _)| *index == 0) {
+        return work(index, only);
+    }
     pieces.into_par_iter().with_max_len(4).try_for_each(|(index, piece)| work(index, piece))
 }

@@ -70,7 +70,7 @@ impl Formulation {
             // With a tiny ν every output is below `tol`, and LIBSVM stops before it has begun.
             Self::OneClass { .. } => tol * share.min(1.0),
             // The margin is only known to within the gap, and the whole solution is divided by it.
-            Self::NuSvc { .. } => tol / 4.0,
+            Self::NuSvc { .. } => tol / 10.0,
             _ => tol,
         };
         Problem {

@@ -17,6 +17,7 @@ pub struct Block<'a, T> {
     panels: Option<Panels<T>>,
     /// Padded, and empty until computed.
     lines: Vec<Aligned<T>>,
+    fetched: usize,
     held: Reservation,
 }
 
@@ -30,7 +31,7 @@ impl<'a, T: Real> Block<'a, T> {
         let lines = gram.cache.as_mut().and_then(|cache| cache.surrender(rows));
         let lines = lines.unwrap_or_else(|| rows.iter().map(|_| Aligned::default()).collect());
         let held = gram.control.memory.reserve(lines.iter().map(Aligned::bytes).sum())?;
-        Ok(Self { gram, rows, places, panels: None, lines, held })
+        Ok(Self { gram, rows, places, panels: None, lines, fetched: 0, held })
     }
 
     /// K(x, x) for each row, to within rounding of what the lines hold.
@@ -46,10 +47,13 @@ impl<'a, T: Real> Block<'a, T> {
         })
     }
 
-    /// How many lines are best computed together: long rows are slow to stream for just one.
+    /// How many lines are best computed together. Costly ones are slow to stream alone and cannot
+    /// then be shared out, and the more have been needed, the more of a batch will be.
     pub fn batch(&self) -> usize {
         match self.gram.source {
-            Source::Computed { layout, .. } if layout.is_deep() => 8,
+            Source::Computed { layout, .. } if layout.cycles_per_value >= 4.0 => {
+                (self.fetched / 6).clamp(8, 48)
+            }
             _ => 1,
         }
     }
@@ -68,6 +72,7 @@ impl<'a, T: Real> Block<'a, T> {
     pub fn compute(&mut self, members: &[usize]) -> Result<(), Error> {
         let (gram, len) = (self.gram, padded(self.rows.len()));
         self.held.grow(members.len() * len * size_of::<T>())?;
+        self.fetched += members.len();
         let mut missing = Vec::new();
         for &member in members {
             let row = self.rows[member];

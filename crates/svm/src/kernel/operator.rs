@@ -119,7 +119,7 @@ impl<T: Real> Operator<'_, T> {
         control: &Control,
         consume: impl Fn(&Tile<'_, T>, &mut P) + Sync,
     ) -> Result<(), Error> {
-        let cycles = (rows.len() * self.panels.len()) as f64 * self.layout.cycles_per_value;
+        let cycles = self.cycles(rows);
         for_each_piece(rows.chunks(ROWS_PER_PIECE).zip(pieces), cycles, |_, (rows, mut piece)| {
             control.check()?;
             self.for_each_tile(rows, stretch, |tile| consume(tile, &mut piece));
@@ -148,17 +148,25 @@ impl<T: Real> Operator<'_, T> {
         lines: &mut [impl DerefMut<Target = [T]> + Send],
         control: &Control,
     ) -> Result<(), Error> {
-        self.for_each_piece(
-            rows,
-            lines.chunks_mut(ROWS_PER_PIECE),
-            4 * PANEL,
-            control,
-            |tile, lines| {
-                for (row, values) in tile.lines() {
-                    lines[row][tile.first_column..][..values.len()].copy_from_slice(values);
-                }
+        // A short batch is cut finer, so that it too is shared out.
+        let size = if rows.len() < 2 * ROWS_PER_PIECE { 12 } else { ROWS_PER_PIECE };
+        for_each_piece(
+            rows.chunks(size).zip(lines.chunks_mut(size)),
+            self.cycles(rows),
+            |_, (rows, lines)| {
+                control.check()?;
+                self.for_each_tile(rows, 4 * PANEL, |tile| {
+                    for (row, values) in tile.lines() {
+                        lines[row][tile.first_column..][..values.len()].copy_from_slice(values);
+                    }
+                });
+                Ok(())
             },
         )
+    }
+
+    fn cycles(&self, rows: &[u32]) -> f64 {
+        (rows.len() * self.panels.len()) as f64 * self.layout.cycles_per_value
     }
 
     /// A padded line of kernel values for each row.

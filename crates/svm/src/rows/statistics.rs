@@ -70,11 +70,20 @@ impl Statistics {
     /// Each feature's population variance over `rows`, which must be the rows summarised.
     pub fn variances(&self, rows: &Rows) -> Vec<f64> {
         let mut squares = vec![0.0; self.mean.len()];
+        // Zeros are added at the end, as sparse rows need.
+        fn add<T: Copy + Into<f64>>(squares: &mut [f64], means: &[f64], values: &[T]) {
+            for ((square, mean), &value) in squares.iter_mut().zip(means).zip(values) {
+                *square += if value.into() == 0.0 { 0.0 } else { (value.into() - mean).powi(2) };
+            }
+        }
         for row in rows.iter() {
-            row.for_each(|feature, value| {
-                let deviation = if value == 0.0 { 0.0 } else { value - self.mean[feature] };
-                squares[feature] += deviation * deviation;
-            });
+            match row {
+                Row::F32(values) => add(&mut squares, &self.mean, values),
+                Row::F64(values) => add(&mut squares, &self.mean, values),
+                Row::Sparse(..) => {
+                    row.for_each(|at, value| add(&mut squares[at..], &self.mean[at..], &[value]))
+                }
+            }
         }
         for ((square, mean), &nonzeros) in squares.iter_mut().zip(&self.mean).zip(&self.nonzeros) {
             let zeros = (self.rows - nonzeros as usize) as f64;
