@@ -13,6 +13,10 @@ from sklearn import svm  # type: ignore[import-untyped]
 
 
 def to_libsvm(model: Any) -> str:
+    if not hasattr(model, "support_vectors_"):
+        raise TypeError("give a fitted SVC, SVR or the like; of a Pipeline, its last step")
+    if any(isinstance(label, str) for label in getattr(model, "classes_", [])):
+        raise TypeError("a LIBSVM file's labels are numbers; fit on encoded labels")
     vectors, coefficients, rho = model.support_vectors_, model.dual_coef_, -model.intercept_
     if hasattr(vectors, "toarray"):
         vectors, coefficients = vectors.toarray(), coefficients.toarray()

@@ -108,7 +108,7 @@ fn in_json(plain: &Response, method: &Method, path: &str) -> Response {
         StatusCode::METHOD_NOT_ALLOWED => Error::new(
             Kind::MethodNotAllowed,
             "method_not_allowed",
-            format!("{path} does not take {method}; the Allow header lists what it does"),
+            format!("{path} does not take {method}; it takes {}", header(plain.headers(), ALLOW)),
         ),
         status if status.is_client_error() => {
             Error::unreadable("bad_request", format!("the request for {path} cannot be read"))

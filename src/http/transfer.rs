@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::body::receive;
 use super::extract::{Chosen, Query, VERSION};
 use super::{App, reply};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::input::decode_text;
 use crate::input::options::{Shape, Spec, one_of, spec, variant};
 use crate::jobs::PUBLISHING;
@@ -97,7 +97,10 @@ pub async fn import(
             FileFormat::Libsvm
         }) {
             FileFormat::Native => native::read(&bytes, bounds)?,
-            _ => libsvm_reader::read(&decode_text(&bytes, &options, bounds)?.0, bounds)?,
+            _ => libsvm_reader::read(
+                &decode_text(&bytes, &options, bounds).map_err(not_a_model)?.0,
+                bounds,
+            )?,
         };
         bounds.check_features(model.pipeline.schema.width)?;
         bounds.check_classes(model.predictor.svm().classes())?;
@@ -106,4 +109,13 @@ pub async fn import(
     let (publication, promote) = reading.await?;
     app.registry.check_replaceable(&id, &publication.signature(), promote).await?;
     Ok(reply::created(&app.registry.publish(id, publication, promote.unwrap_or(true), None).await?))
+}
+
+fn not_a_model(error: Error) -> Error {
+    let message = "this is neither a native nor a LIBSVM model file; a pickle or ONNX file cannot be imported, but examples/from_sklearn.py converts a scikit-learn model";
+    if error.kind == Kind::Unreadable {
+        Error::unusable("invalid_model_file", message)
+    } else {
+        error
+    }
 }

@@ -21,6 +21,10 @@ pub fn read(
     bounds: Bounds<'_>,
 ) -> Result<Table> {
     let options = &document.options;
+    if text.trim_start().starts_with("{\"") {
+        let message = "the body is JSON, but its type or `format` says CSV; to get a CSV answer, send `Accept: text/csv`";
+        return Err(Error::unreadable("invalid_csv", message).field("format"));
+    }
     let delimiter = match document.format {
         Format::Tsv if !options.has("delimiter") && text.contains('\t') => b'\t',
         // One column has no separator, and must not count as separated by commas.

@@ -69,8 +69,12 @@ impl Labelling {
         let by_type = Format::of_media_type(&self.media_type);
         let Some(name) = &self.file_name else { return by_type };
         let extension = name.rsplit('.').nth(usize::from(!self.compression().is_empty()));
-        let untold =
-            || unsupported(&format!("the file's name, {}, does not tell its format", quoted(name)));
+        let untold = || match name.as_str() {
+            "" => unsupported("`data` has no file name; with curl, write `-F data=@file.csv`"),
+            _ => {
+                unsupported(&format!("the file's name, {}, does not tell its format", quoted(name)))
+            }
+        };
         extension.and_then(Format::named).or(by_type.ok().flatten()).ok_or_else(untold).map(Some)
     }
 }

@@ -86,8 +86,15 @@ impl Options {
         let Some(unknown) = self.0.keys().find(|name| !names().any(|known| known == *name)) else {
             return Ok(());
         };
-        let advice = nearest(unknown, names())
-            .map_or("this route has none".into(), |name| format!("the nearest is `{name}`"));
+        let advice = match nearest(unknown, names()) {
+            Some(name) if strsim::jaro_winkler(&unknown.to_lowercase(), name) > 0.8 => {
+                format!("the nearest is `{name}`")
+            }
+            Some(name) => {
+                format!("the nearest is `{name}`, among {}", names().collect::<Vec<_>>().join(", "))
+            }
+            None => "this route has none".into(),
+        };
         Err(Error::unusable(
             "unknown_option",
             format!("{} is not an option here; {advice}", quoted(unknown)),

@@ -16,6 +16,10 @@ const ENOUGH_ROWS: usize = 30;
 
 pub fn before_training(plan: &Plan, target: Option<&Column>) -> Result<Vec<Warning>> {
     let mut warnings: Vec<Warning> = unused_options(plan).chain(unequal_classes(plan)).collect();
+    if plan.machine_type == MachineType::OneClass && plan.recipe.nu.is_none() {
+        let message = "the default `nu` of 0.5 calls about half the rows outliers; give the share that you expect, like `nu=0.02`";
+        warnings.push(Warning::new("default_nu", message));
+    }
     let numbers = plan
         .schema
         .fields

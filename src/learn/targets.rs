@@ -133,8 +133,8 @@ impl Targets {
 fn no_target(table: &Table) -> Error {
     let advice = if table.is_named() {
         format!(
-            "name its column in `target`, one of {}",
-            listed(table.columns().iter().map(|column| quoted(&column.name)))
+            "name its column in `target`; from the last, they are {}",
+            listed(table.columns().iter().rev().map(|column| quoted(&column.name)))
         )
     } else {
         "send `y`, or give its column as `target=first`, `target=last` or a number".into()

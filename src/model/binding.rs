@@ -17,6 +17,7 @@ const TRANSPOSED_AT_ONCE: usize = 64;
 pub struct Binding<'a> {
     table: &'a Table,
     width: usize,
+    ignores_header: bool,
     /// Empty if the table is a matrix.
     columns: Vec<Bound<'a>>,
 }
@@ -71,7 +72,12 @@ impl Schema {
 
     /// `table` must have been through [`conform`](Self::conform), or be the training data.
     pub fn bind<'a>(&self, table: &'a Table) -> Result<Binding<'a>> {
-        let mut binding = Binding { table, width: self.width, columns: Vec::new() };
+        let mut binding = Binding {
+            table,
+            width: self.width,
+            ignores_header: table.is_named() && !table.typed && !self.named,
+            columns: Vec::new(),
+        };
         if table.columns().is_empty() && matches!(table.data, Data::Matrix(_)) {
             return Ok(binding);
         }
@@ -266,7 +272,13 @@ impl<'a> Binding<'a> {
     /// A warning for each column in which a cell is filled in or a category is new.
     /// With `strict`, the first of them is an error.
     pub fn liberties(&self, strict: bool) -> Result<Vec<Warning>> {
-        let mut warnings = Vec::new();
+        let by_position = || {
+            Warning::new(
+                "header_ignored",
+                "this model's columns have no names, so the header was ignored and they were read in order",
+            )
+        };
+        let mut warnings = Vec::from_iter(self.ignores_header.then(by_position));
         for column in &self.columns {
             let mut odd = (0..self.table.len()).filter(|&row| match &column.cells {
                 Cells::Numbers { values, .. } => values[row].is_nan(),

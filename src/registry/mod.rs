@@ -81,10 +81,7 @@ pub fn not_found(id: &str, version: Option<u32>) -> Error {
         Some(version) => Error::new(
             Kind::NotFound,
             "not_found",
-            format!(
-                "there is no version {version} of {}; GET /models/{{id}}/versions lists them",
-                quoted(id)
-            ),
+            format!("there is no version {version} of {}; its /versions lists them", quoted(id)),
         ),
         None => Error::new(
             Kind::NotFound,

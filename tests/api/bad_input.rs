@@ -113,6 +113,16 @@ fn a_bad_prediction_names_its_cause() {
         "invalid_option",
         "`probability=true`",
     );
+    server.post("/models/street/predict?format=csv", &json!({"x": [1, 2]})).refused(
+        400,
+        "invalid_csv",
+        "`Accept: text/csv`",
+    );
+    assert_eq!(
+        server.upload("/models/street/predict", "text/csv", "b,a\n1,2\n").expect(200)["warnings"]
+            [0]["code"],
+        "header_ignored"
+    );
     server.upload("/models/street/predict", LIBSVM, "0 0:1\n").refused(
         400,
         "invalid_libsvm",

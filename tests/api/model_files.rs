@@ -67,6 +67,7 @@ fn a_damaged_file_is_refused_with_its_line_or_field() {
     ] {
         import(file.as_bytes()).refused(422, "invalid_model_file", words);
     }
+    import(b"\x80\x04\x95 a pickle").refused(422, "invalid_model_file", "from_sklearn.py");
     server.train(&street());
     let mut native = server.call("GET /models/street/export").bytes;
     import(&native[..native.len() - 9]).refused(422, "invalid_model_file", "cut short");

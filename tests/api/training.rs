@@ -211,6 +211,7 @@ fn useless_models_get_a_warning_that_names_what_to_try() {
         (lopsided, "unequal_classes", "`class_weight=balanced`"),
         (with(&blobs(100, 2, 1.0), json!({"gamma": 1e4})), "mostly_support_vectors", "`gamma`"),
         (with(&raw_measurements(), json!({"scale": "none"})), "badly_scaled", "`scale=standard`"),
+        (with(&blobs(60, 2, 0.5), json!({"type": "one_class"})), "default_nu", "`nu=0.02`"),
         (blobs(60, 3, 0.5), "assumed_type", "`type=epsilon_svr`"),
         (with(&blobs(60, 2, 0.5), json!({"degree": 2})), "unused_option", "`degree`"),
     ] {
