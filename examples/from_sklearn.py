@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import requests
-from sklearn import svm  # type: ignore[import-untyped]
+from sklearn import svm
 
 
 def to_libsvm(model: Any) -> str:

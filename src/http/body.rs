@@ -1,5 +1,8 @@
 //! Receiving a body, within the limits on size, time and memory.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::HeaderMap;
@@ -10,6 +13,22 @@ use futures_util::StreamExt;
 use super::App;
 use crate::error::{Error, Kind, Result};
 use crate::input::Payload;
+
+/// Shared with a request, to learn afterwards whether its body was left unread.
+#[derive(Clone)]
+pub struct Unread(Arc<AtomicBool>);
+
+impl Unread {
+    pub fn watch(request: &mut Request) -> Self {
+        let unread = Self(AtomicBool::new(!request.body().is_end_stream()).into());
+        request.extensions_mut().insert(unread.clone());
+        unread
+    }
+
+    pub fn remains(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
 
 /// A header's text, or nothing.
 pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
@@ -28,8 +47,12 @@ pub async fn receive(app: App, request: Request) -> Result<Payload> {
             format!("{} seconds", limit.as_secs_f64()),
         )
     };
+    let bytes = tokio::time::timeout(limit, collect(app, body)).await.map_err(too_slow)??;
+    if let Some(Unread(unread)) = parts.extensions.get() {
+        unread.store(false, Relaxed);
+    }
     Ok(Payload {
-        bytes: tokio::time::timeout(limit, collect(app, body)).await.map_err(too_slow)??,
+        bytes,
         query: parts.uri.query().unwrap_or_default().into(),
         content_type: header(&parts.headers, CONTENT_TYPE).into(),
         content_encoding: header(&parts.headers, CONTENT_ENCODING).into(),

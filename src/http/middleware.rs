@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::App;
 use super::access::{self, Clearance};
-use super::body::header;
+use super::body::{Unread, header};
 use crate::error::{Error, Kind, quoted};
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -36,7 +36,7 @@ impl Gate {
 
 pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next: Next) -> Response {
     let (started, registry) = (Instant::now(), &gate.app.registry);
-    let id = request_id(&mut request);
+    let (id, unread) = (request_id(&mut request), Unread::watch(&mut request));
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let matched = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
     let (route, needed) = gate.routes.get_key_value(matched).map_or_else(
@@ -71,8 +71,9 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
     let headers = response.headers_mut();
     headers.insert(REQUEST_ID, id);
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    // Moves keep-alive clients off before the listener closes, so that none is cut mid-request.
-    if gate.app.draining.is_cancelled() {
+    // The connection is about to close, after an unread body or in a drain. A keep-alive client
+    // must be told, or its next request would be cut off.
+    if unread.remains() || gate.app.draining.is_cancelled() {
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
     }
     response

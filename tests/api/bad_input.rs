@@ -137,6 +137,11 @@ fn the_routers_own_errors_are_json_too() {
     server.call("GET /models/none").refused(404, "not_found", "\"none\"");
     server.call("GET /jobs/%00").refused(404, "not_found", "no job");
     server.call("GET /jobs/%ff").refused(400, "bad_request", "cannot be read");
+    assert_eq!(
+        server.post("/models/none/predict", &json!({"x": [1]})).header("connection"),
+        "close"
+    );
+    assert_eq!(server.post("/models", &json!({"x": [1]})).header("connection"), "");
     let reply = server.call("PUT /models");
     reply.refused(405, "method_not_allowed", "PUT");
     assert!(reply.header("allow").contains("POST"));
