@@ -6,9 +6,7 @@ use svm::{Rows, SparseRows};
 
 use super::{Field, Role, Schema, Warning};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{
-    Cell, Coded, Column, Data, Indexing, Table, loose_name, options::nearest, wrong_width,
-};
+use crate::input::{Cell, Coded, Column, Data, Table, loose_name, options::nearest, wrong_width};
 
 const UNSEEN: u32 = u32::MAX;
 /// Columns are turned into rows this many at a time, which keeps both sides in cache.
@@ -47,8 +45,7 @@ impl Schema {
             let fits = table.is_sparse()
                 && (self.fields.is_empty() || rows.width() <= self.inputs())
                 || rows.width() == self.inputs()
- // An imported kernel matrix is only known to reach its last support vector.
- || self.sparse && self.indexing == Indexing::AfterSerial && rows.width() > self.width;
+                || self.takes_wider_rows() && rows.width() > self.width;
             if !fits
                 && (self.fields.is_empty()
                     || table.is_sparse()

@@ -97,6 +97,11 @@ impl Schema {
         if self.fields.is_empty() { self.width } else { self.fields.len() }
     }
 
+    /// An imported kernel matrix is only known to reach its last support vector.
+    pub fn takes_wider_rows(&self) -> bool {
+        self.sparse && self.indexing == Indexing::AfterSerial
+    }
+
     pub fn has_categories(&self) -> bool {
         self.fields.iter().any(|field| matches!(field.role, Role::Category { .. }))
     }
@@ -144,6 +149,9 @@ impl Schema {
         }
         if labelled {
             expected.widths.push(self.inputs() + 1);
+        }
+        if self.takes_wider_rows() {
+            expected.widths.clear();
         }
         if is_csv && self.named {
             expected.names = self.fields.iter().map(|field| field.name.clone()).collect();

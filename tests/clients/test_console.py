@@ -83,7 +83,7 @@ def expect_plot(page):
     plot = card(page, "Plot").get_by_role("img")
     expect(plot).to_be_visible()
     # A picture that does not parse has no width.
-    expect(plot).to_have_js_property("naturalWidth", 760)
+    expect(plot).to_have_js_property("naturalWidth", 780)
     return plot
 
 
