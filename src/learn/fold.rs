@@ -182,7 +182,7 @@ impl<'a> Fold<'a> {
         let svm::Fit { mut svm, summary, mut tube } = trainer.fit(formulation, tol)?;
         if probability {
             on_calibration();
-            trainer.calibrate(&mut svm, formulation, tol, plan.recipe.seed)?;
+            trainer.calibrate(&mut svm, formulation, tol, &[], plan.recipe.seed)?;
         }
         svm.support_rows.iter_mut().for_each(|row| *row = self.members[*row as usize]);
         if let Labels::Values { centre, unit, .. } = self.labels {

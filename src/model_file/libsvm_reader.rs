@@ -192,6 +192,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
         support_vectors: Rows::Sparse(vectors).select(&order),
         support_rows: order,
         machines,
+        class_weights: Vec::new(),
     };
     let mut schema = Schema::matrix(
         svm.support_vectors.width(),

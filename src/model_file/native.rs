@@ -148,6 +148,7 @@ fn parts(header: &Header, file: &Reader<'_>) -> Result<(Svm, Pipeline, Exhibits)
         support_vectors: file.rows("support_vectors")?,
         support_rows: file.get("support_rows")?,
         machines: counts.into_iter().zip(biases).map(machine).collect(),
+        class_weights: Vec::new(),
     };
     let scaler =
         || Ok::<_, String>(Scaler::new(file.get("scaler.offsets")?, file.get("scaler.factors")?));

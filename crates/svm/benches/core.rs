@@ -40,6 +40,7 @@ fn operator(criterion: &mut Criterion) {
         [("narrow", 16, 1.0), ("wide", 784, 1.0), ("one-hot", 120, 0.12), ("text", 20_000, 0.004)]
     {
         let predictor = Predictor::new(Svm {
+            class_weights: Vec::new(),
             kernel: Kernel::Rbf { gamma: 1.0 / (width as f64 * density) },
             task: Task::OneClass,
             support_vectors: random_rows(SUPPORT_VECTORS, width, density),

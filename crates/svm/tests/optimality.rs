@@ -139,14 +139,23 @@ impl Data {
                 falling = if can_fall { falling.min(target - sum) } else { falling };
             }
         }
-        // The ν types meet `tol` within each sign, and `f32` may be off by a tenth of it each way.
-        let allowed = tol
-            * if matches!(formulation, Formulation::NuSvc { .. } | Formulation::NuSvr { .. }) {
-                2.2
-            } else {
-                1.2
-            };
-        assert!(rising - falling <= allowed, "{context}: the gap is {}", rising - falling);
+        // The ν types meet `tol` within each sign.
+        let has_two_signs =
+            matches!(formulation, Formulation::NuSvc { .. } | Formulation::NuSvr { .. });
+        let signs = if has_two_signs { 2.0 } else { 1.0 };
+        let (allowed, reported) = (signs * tol, signs * fit.summary.gap);
+        assert!(reported <= allowed, "{context}: the reported gap is {reported}");
+        // These sums are plain `f64`, and have an error of their own.
+        let own_error = 1e-14
+            + 1e-15
+                * size
+                * self.x.iter().map(|x| plain(fit.svm.kernel, x, x).abs()).fold(0.0, f64::max);
+        assert!(
+            rising - falling <= reported + own_error,
+            "{context}: the gap is {}, not {reported}",
+            rising - falling
+        );
+
         let expected_total =
             if let Formulation::OneClass { nu } = formulation { nu * weight } else { 0.0 };
         assert!(

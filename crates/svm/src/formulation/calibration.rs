@@ -2,7 +2,8 @@
 
 use super::setup::Examples;
 use super::{Formulation, Targets, Trainer, largest_feasible_nu, stratified_folds};
-use crate::{Error, Sigmoid, Svm, run_tasks};
+use crate::machine::Observation;
+use crate::{Error, Machine, Sigmoid, Svm, run_tasks};
 
 const FOLDS: usize = 5;
 
@@ -11,62 +12,87 @@ impl Trainer<'_> {
     pub const CALIBRATION_FITS: usize = 4;
 
     /// Gives each machine of `svm`, which this trainer fitted with these arguments, its sigmoid.
+    /// `class_weights` are the factors that the set's weights hold for each class, or none. They
+    /// are taken out again, so that the probabilities are those of the rows as they occur.
     pub fn calibrate(
         &self,
         svm: &mut Svm,
         formulation: Formulation,
         tol: f64,
+        class_weights: &[f64],
         seed: u64,
     ) -> Result<(), Error> {
         let Targets::Classes { labels, .. } = self.set.targets else {
             return Err(Error::Invalid("only classifiers have probabilities"));
         };
         let folds = stratified_folds(labels, FOLDS, seed);
+        let observe = |examples: &Examples, values: Vec<f64>| -> Vec<Observation> {
+            let observation = |(at, decision): (usize, f64)| {
+                let class = labels[examples.rows[at] as usize] as usize;
+                Observation {
+                    decision,
+                    is_positive: examples.targets[at] > 0.0,
+                    weight: examples.weights[at] / class_weights.get(class).unwrap_or(&1.0),
+                }
+            };
+            values.into_iter().enumerate().map(observation).collect()
+        };
         self.dataset.control().expect_machines(self.machines() * FOLDS);
         let sigmoids = run_tasks(self.machines(), |machine| {
             let all = self.examples(machine);
-            let held_out = run_tasks(FOLDS, |fold| {
+            let observations = run_tasks(FOLDS, |fold| {
                 let is_held_out = |row: u32| folds[row as usize] as usize == fold;
-                self.score_held_out(
-                    &all.filter(|row| !is_held_out(row)),
-                    &all.filter(is_held_out),
-                    formulation,
-                    tol,
-                )
+                let (training, held_out) =
+                    (all.filter(|row| !is_held_out(row)), all.filter(is_held_out));
+                let values = self.score_held_out(&training, &held_out.rows, formulation, tol)?;
+                Ok::<_, Error>(observe(&held_out, values))
             })?;
-            let points: Option<Vec<_>> = held_out.into_iter().collect();
-            // Tiny classes can leave a fold without one, or give values that point backwards.
-            if let Some(sigmoid) =
-                points.map(|points| Sigmoid::fit(&points.concat())).filter(Sigmoid::rises)
-            {
-                return Ok(sigmoid);
+            let validated = Sigmoid::fit(&observations.concat());
+            if validated.slope > 0.0 || all.smaller_class() >= FOLDS {
+                return Ok(validated);
             }
-            let machine = &svm.machines[machine];
-            let terms: Vec<_> = machine
-                .terms
-                .iter()
-                .map(|&(at, term)| (svm.support_rows[at as usize], term))
-                .collect();
-            let bias = machine.bias + self.dataset.centring_shift(&terms);
-            Ok::<_, Error>(Sigmoid::fit(
-                &all.with_values(self.dataset.sums(&terms, &all.rows)?, bias),
-            ))
+            // A class with fewer rows than folds is too small to validate.
+            let values = self.training_values(svm, &svm.machines[machine], &all.rows)?;
+            Ok::<_, Error>(Sigmoid::fit(&observe(&all, values)))
         })?;
         svm.machines
             .iter_mut()
             .zip(sigmoids)
             .for_each(|(machine, sigmoid)| machine.sigmoid = Some(sigmoid));
+        if class_weights.iter().any(|&weight| weight != class_weights[0]) {
+            svm.class_weights = class_weights.to_vec();
+        }
         Ok(())
     }
 
-    /// `None` if no machine can be trained without the held-out rows.
+    fn training_values(
+        &self,
+        svm: &Svm,
+        machine: &Machine,
+        rows: &[u32],
+    ) -> Result<Vec<f64>, Error> {
+        let in_set = |&(at, term): &(u32, f64)| (svm.support_rows[at as usize], term);
+        let terms: Vec<_> = machine.terms.iter().map(in_set).collect();
+        self.decision_values(&terms, machine.bias + self.dataset.centring_shift(&terms), rows)
+    }
+
+    fn decision_values(
+        &self,
+        terms: &[(u32, f64)],
+        bias: f64,
+        rows: &[u32],
+    ) -> Result<Vec<f64>, Error> {
+        Ok(self.dataset.sums(terms, rows)?.into_iter().map(|sum| sum + bias).collect())
+    }
+
+    /// No values if no machine can be trained without the held-out rows.
     fn score_held_out(
         &self,
         training: &Examples,
-        held_out: &Examples,
+        held_out: &[u32],
         formulation: Formulation,
         tol: f64,
-    ) -> Result<Option<Vec<[f64; 3]>>, Error> {
+    ) -> Result<Vec<f64>, Error> {
         let weight_of = |sign: f64| {
             training
                 .targets
@@ -79,7 +105,7 @@ impl Trainer<'_> {
         let class_weights: [f64; 2] = [weight_of(-1.0), weight_of(1.0)];
         if class_weights.contains(&0.0) {
             self.dataset.control().finish_machine();
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let formulation = match formulation {
             Formulation::NuSvc { nu } => {
@@ -88,11 +114,8 @@ impl Trainer<'_> {
             other => other,
         };
         match self.solve(formulation, &formulation.set_up(training, tol)) {
-            Ok((solved, _)) => Ok(Some(
-                held_out
-                    .with_values(self.dataset.sums(&solved.terms, &held_out.rows)?, solved.bias),
-            )),
-            Err(Error::VanishingMargin) => Ok(None),
+            Ok((solved, _)) => self.decision_values(&solved.terms, solved.bias, held_out),
+            Err(Error::VanishingMargin) => Ok(vec![0.0; held_out.len()]),
             Err(error) => Err(error),
         }
     }
@@ -108,10 +131,8 @@ impl Examples {
         }
     }
 
-    fn with_values(&self, sums: Vec<f64>, bias: f64) -> Vec<[f64; 3]> {
-        sums.into_iter()
-            .enumerate()
-            .map(|(at, sum)| [sum + bias, self.targets[at], self.weights[at]])
-            .collect()
+    fn smaller_class(&self) -> usize {
+        let positives = self.targets.iter().filter(|&&target| target > 0.0).count();
+        positives.min(self.targets.len() - positives)
     }
 }

@@ -180,7 +180,14 @@ impl<'a> Trainer<'a> {
             _ => self.set.rows.select(&support_rows),
         };
         Ok(Fit {
-            svm: Svm { kernel: self.kernel, task, support_vectors, support_rows, machines },
+            svm: Svm {
+                kernel: self.kernel,
+                task,
+                support_vectors,
+                support_rows,
+                machines,
+                class_weights: Vec::new(),
+            },
             summary,
             tube,
         })

@@ -2,7 +2,7 @@
 
 use super::gram::{Change, Gram};
 use super::simd::{Real, add_scaled, padded};
-use super::{Kernel, Layout, Operator, Panels, Samples};
+use super::{Kernel, Layout, Operator, Panels, Samples, extended};
 use crate::{Control, Error, Reservation, Rows, Statistics};
 
 /// With so few rows, `f64` costs nothing that anyone would notice.
@@ -139,7 +139,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// [`sums`](Self::sums) in `f64`, for a few targets.
-    pub fn exact_sums(&self, terms: &[(u32, f64)], targets: &[u32]) -> Result<Vec<f64>, Error> {
+    pub fn double_sums(&self, terms: &[(u32, f64)], targets: &[u32]) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; targets.len()];
         for terms in terms.chunks(1024) {
             let (rows, changes, places) = as_problem(terms, targets);
@@ -150,6 +150,18 @@ impl<'a> Dataset<'a> {
             );
         }
         Ok(sums)
+    }
+
+    /// [`sums`](Self::sums) without the error that cancelling terms leave in `f64`.
+    pub fn extended_sums(&self, terms: &[(u32, f64)], targets: &[u32]) -> Result<Vec<f64>, Error> {
+        let _held = self.control.memory.reserve(self.rows.width() * 24)?;
+        let (kernel, centre) = match &self.source {
+            Source::Single { layout, .. } | Source::Double { layout, .. } => {
+                (layout.kernel, (0..self.rows.width()).map(|at| layout.centre_of(at)).collect())
+            }
+            Source::Precomputed(_) => (Kernel::Precomputed, Vec::new()),
+        };
+        extended::sums(self.rows, kernel, &centre, terms, targets, self.control)
     }
 
     /// See [`Layout::centring_shift`].

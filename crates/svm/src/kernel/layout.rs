@@ -114,7 +114,7 @@ impl Layout {
         weights.iter().enumerate().map(|(feature, weight)| weight * self.centre_of(feature)).sum()
     }
 
-    fn centre_of(&self, feature: usize) -> f64 {
+    pub fn centre_of(&self, feature: usize) -> f64 {
         let slot = match &self.slots {
             Some(slots) => slots.get(feature).copied().unwrap_or(UNSEEN) as usize,
             None => feature,

@@ -9,6 +9,7 @@ mod activation;
 mod block;
 mod cache;
 mod dataset;
+mod extended;
 mod gram;
 mod layout;
 mod operator;

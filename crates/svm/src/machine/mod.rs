@@ -9,6 +9,7 @@ mod voting;
 use serde::{Deserialize, Serialize};
 
 pub use predictor::{Answers, Predictor};
+pub(crate) use probability::Observation;
 pub use probability::Sigmoid;
 
 use crate::rows::weighted_sum;
@@ -25,6 +26,9 @@ pub struct Svm {
     pub support_rows: Vec<u32>,
     /// One for each of [`class_pairs`], or a single one.
     pub machines: Vec<Machine>,
+    /// With probabilities, the class with the most weight × probability is predicted. Empty if all
+    /// weigh the same.
+    pub class_weights: Vec<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +93,11 @@ impl Svm {
         self.classes() > 0 && self.machines.iter().all(|machine| machine.sigmoid.is_some())
     }
 
+    /// Multiplies a row's probabilities by the class weights, so that the largest is the prediction.
+    pub fn weigh(&self, probabilities: &mut [f64]) {
+        probabilities.iter_mut().zip(&self.class_weights).for_each(|(p, weight)| *p *= weight);
+    }
+
     /// w = Σ αᵢyᵢxᵢ, which is the decision function's slope under the linear kernel.
     pub fn weights(&self, machine: &Machine) -> Vec<f64> {
         weighted_sum(&self.support_vectors, &machine.terms, machine.is_balanced())
@@ -126,6 +135,8 @@ impl Svm {
             Err("the support vectors are incomplete or not finite")
         } else if !self.machines.iter().all(is_sound) {
             Err("a machine's coefficients do not match the support vectors")
+        } else if ![0, self.classes()].contains(&self.class_weights.len()) {
+            Err("the class weights do not match the classes")
         } else if matches!(self.kernel, Kernel::Rbf { gamma } if gamma < 0.0) {
             Err("gamma is negative")
         } else {

@@ -199,11 +199,14 @@ impl Predictor {
             && self.svm.has_probabilities()
         {
             answers.probabilities = vec![0.0; lines.len() * count];
+            let mut weighted = vec![0.0; count];
             for ((line, out), class) in
                 lines.zip(answers.probabilities.chunks_mut(count)).zip(&mut answers.classes)
             {
                 couple(&self.svm.machines, line, precedence, out);
-                *class = first_best(out, precedence) as u32;
+                weighted.copy_from_slice(out);
+                self.svm.weigh(&mut weighted);
+                *class = first_best(&weighted, precedence) as u32;
             }
         }
         answers

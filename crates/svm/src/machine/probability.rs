@@ -7,6 +7,18 @@ use super::{Machine, class_pairs};
 /// Pairwise probabilities are kept this far from 0 and 1, as in LIBSVM.
 const LEAST_PROBABILITY: f64 = 1e-7;
 
+/// A slope must explain this much more than the prior alone, in units of log likelihood. That is
+/// Akaike's price for one more parameter.
+const LEAST_EVIDENCE: f64 = 1.0;
+
+/// A decision value, and what its row really was.
+#[derive(Clone, Copy)]
+pub(crate) struct Observation {
+    pub decision: f64,
+    pub is_positive: bool,
+    pub weight: f64,
+}
+
 /// P(positive) = 1 / (1 + exp(−(slope × f + intercept))).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Sigmoid {
@@ -23,25 +35,19 @@ impl Sigmoid {
         self.slope * decision + self.intercept
     }
 
-    pub(crate) fn rises(&self) -> bool {
-        self.slope > 0.0
-    }
-
-    /// Fits `[decision value, ±1, weight]` points by Newton's method with backtracking, on Platt's
-    /// smoothed targets (Lin, Lin and Weng, Machine Learning 68, 2007).
-    pub(crate) fn fit(points: &[[f64; 3]]) -> Self {
-        let total = |sign: f64, of: fn(&[f64; 3]) -> f64| -> f64 {
-            points.iter().filter(|point| point[1] == sign).map(of).sum()
-        };
-        let (positives, negatives) = (total(1.0, |_| 1.0), total(-1.0, |_| 1.0));
-        let mean_weight =
-            (total(1.0, |point| point[2]) + total(-1.0, |point| point[2])) / points.len() as f64;
-        let smoothed = |sign: f64| {
-            if sign > 0.0 { (positives + 1.0) / (positives + 2.0) } else { 1.0 / (negatives + 2.0) }
-        };
-        let points: Vec<[f64; 3]> = points
+    /// Fits by Newton's method with backtracking, on Platt's smoothed targets (Lin, Lin and Weng,
+    /// Machine Learning 68, 2007). Decision values that show no sign of rising with the positive
+    /// class give a slope of 0, which answers every row with the prior.
+    pub(crate) fn fit(observations: &[Observation]) -> Self {
+        let count = observations.len() as f64;
+        let positives = observations.iter().filter(|seen| seen.is_positive).count() as f64;
+        let mean_weight = observations.iter().map(|seen| seen.weight).sum::<f64>() / count;
+        let smoothed = [1.0 / (count - positives + 2.0), (positives + 1.0) / (positives + 2.0)];
+        let points: Vec<[f64; 3]> = observations
             .iter()
-            .map(|&[f, sign, weight]| [f, smoothed(sign), weight / mean_weight])
+            .map(|seen| {
+                [seen.decision, smoothed[usize::from(seen.is_positive)], seen.weight / mean_weight]
+            })
             .collect();
         let loss = |sigmoid: Self| -> f64 {
             let term = |&[f, target, weight]: &[f64; 3]| {
@@ -50,8 +56,10 @@ impl Sigmoid {
             };
             points.iter().map(term).sum()
         };
-        let mut best = Self { slope: 0.0, intercept: ((positives + 1.0) / (negatives + 1.0)).ln() };
-        let mut best_loss = loss(best);
+        let expected: f64 = points.iter().map(|[_, target, weight]| target * weight).sum();
+        let odds = if points.is_empty() { 1.0 } else { expected / (count - expected) };
+        let prior = Self { slope: 0.0, intercept: odds.ln() };
+        let (mut best, mut best_loss) = (prior, loss(prior));
         for _ in 0..100 {
             let ([mut by_slope, mut by_intercept], [mut ff, mut f1, mut ones]) =
                 ([0.0; 2], [1e-12, 0.0, 1e-12]);
@@ -81,7 +89,9 @@ impl Sigmoid {
                 break;
             }
         }
-        best
+        // A handful of rows cannot give much evidence, even when they are perfectly in order.
+        let needed = LEAST_EVIDENCE.min(loss(prior) / 20.0);
+        if best.slope > 0.0 && loss(prior) - best_loss > needed { best } else { prior }
     }
 }
 

@@ -20,6 +20,9 @@ const ROUND_GOAL: f64 = 0.25;
 const REVIEW_AFTER: f64 = 0.005;
 /// Rounds without progress before the solver calls it a stall.
 const PATIENCE: u32 = 60;
+/// It also calls it a stall when the gap has not halved in the iterations that LIBSVM gives a whole
+/// run: the larger of this number, and the second for each variable.
+const STALLED_ITERATIONS: [u64; 2] = [10_000_000, 100];
 
 /// Why a run of rounds ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,6 +80,24 @@ impl<'a, T: Real> Rounds<'a, T> {
         T::ROUNDOFF * self.squared_noise.max(0.0).sqrt()
     }
 
+    /// The same for the output that is rounded most. Under a polynomial, a long row's can be far
+    /// worse than those of the support vectors.
+    pub fn worst_noise(&self) -> f64 {
+        let rows = &self.state.problem.rows;
+        let (mut largest, mut weighted) = (0.0, 0.0);
+        for (row, &in_dataset) in (0..).zip(rows) {
+            let scale = self.dataset.rounding_scale(in_dataset);
+            largest = scale.max(largest);
+            weighted += (self.state.coefficient(row) * scale.sqrt()).powi(2);
+        }
+        T::ROUNDOFF * f64::sqrt(weighted) * f64::sqrt(largest)
+    }
+
+    /// The largest gap that meets the problem's tolerance.
+    pub fn allowed_gap(&self) -> f64 {
+        self.state.problem.tol * self.unit(&self.state.extremes())
+    }
+
     fn squared_noise_of(&self, row: u32) -> f64 {
         (self.state.coefficient(row)
             * self.dataset.rounding_scale(self.state.problem.rows[row as usize]))
@@ -84,7 +105,7 @@ impl<'a, T: Real> Rounds<'a, T> {
     }
 
     /// The size of gap that counts as 1.
-    pub fn unit(&self, extremes: &Extremes) -> f64 {
+    fn unit(&self, extremes: &Extremes) -> f64 {
         if self.state.problem.margin != Margin::Variable {
             return 1.0;
         }
@@ -98,6 +119,9 @@ impl<'a, T: Real> Rounds<'a, T> {
     pub fn run(&mut self, tol: f64, noise_limit: f64) -> Result<Ending, Error> {
         let control = self.dataset.control();
         let (mut best_gap, mut idle_rounds) = (f64::INFINITY, 0);
+        let (mut halved_gap, mut halved_at) = (f64::INFINITY, self.iterations);
+        let [fewest, for_each] = STALLED_ITERATIONS;
+        let stalled_after = fewest.max(for_each * self.state.beta.len() as u64);
         // The gap at which the rows set aside are next looked at again.
         let mut review_gap = f64::NAN;
         loop {
@@ -133,7 +157,10 @@ impl<'a, T: Real> Rounds<'a, T> {
             let progressed = gap < 0.99 * best_gap || gain > 1e-15 * self.total_gain;
             (best_gap, idle_rounds) =
                 (best_gap.min(gap), if progressed { 0 } else { idle_rounds + 1 });
-            if idle_rounds > PATIENCE {
+            if gap <= halved_gap / 2.0 {
+                (halved_gap, halved_at) = (gap, self.iterations);
+            }
+            if idle_rounds > PATIENCE || self.iterations - halved_at > stalled_after {
                 return Ok(Ending::Stalled);
             }
             if self.state.problem.margin == Margin::Hard {
@@ -235,16 +262,22 @@ impl<'a, T: Real> Rounds<'a, T> {
         Ok(())
     }
 
-    /// The solution, once a run has converged.
-    pub fn into_solution(self) -> Solution {
-        let extremes = self.state.extremes();
+    /// The solution of a run that has converged, with this `error` in its outputs.
+    pub fn into_solution(mut self, error: f64) -> Result<Solution, Error> {
+        self.state.snap_to_bounds();
+        let mut extremes = self.state.extremes();
+        // Without a free variable, a level lies midway between the extremes of all the others.
+        if extremes.lacks_free_variable() {
+            self.state.review(&self.gram, &extremes, f64::INFINITY)?;
+            extremes = self.state.extremes();
+        }
         let (linear, squared_w) = self.state.objective_terms();
-        Solution {
+        Ok(Solution {
             levels: extremes.levels(),
             objective: linear - squared_w / 2.0,
-            gap: extremes.gap(),
+            gap: extremes.gap() + 2.0 * error,
             iterations: self.iterations,
             beta: self.state.beta,
-        }
+        })
     }
 }

@@ -10,8 +10,10 @@ use crate::kernel::Block;
 use crate::kernel::simd::{Aligned, Lanes, PADDING, Real, add_scaled, arch, padded};
 use crate::{Control, Error};
 
-/// Stands in for a curvature that is not positive, as a share of the largest diagonal value.
+/// Stands in for a curvature that is not positive, as a share of the riser's diagonal value. A share
+/// of the largest would cripple the steps of short rows under a steep polynomial.
 const LEAST_CURVATURE: f64 = 1e-15;
+const TINY_CURVATURE: f64 = 1e-30;
 
 /// What an exact answer is always worth, in cycles.
 const POLISH_CYCLES: f64 = 30_000.0;
@@ -27,7 +29,6 @@ pub struct Subproblem<'a, T> {
     rise_barriers: Vec<Aligned<T>>,
     /// For each group: 0 for its variables that can fall, +∞ for all others.
     fall_barriers: Vec<Aligned<T>>,
-    least_curvature: f64,
     free: usize,
     /// What pairs have added to the objective since it was last read.
     gain: f64,
@@ -57,15 +58,12 @@ impl<'a, T: Real> Subproblem<'a, T> {
             diagonal: Aligned::zeros(len),
             rise_barriers: barriers(f64::NEG_INFINITY),
             fall_barriers: barriers(f64::INFINITY),
-            least_curvature: 1e-30,
             free: free.len(),
             gain: 0.0,
         };
         for (at, &score) in scores.iter().enumerate() {
             this.scores[at] = T::of(score);
             this.diagonal[at] = T::of(diagonal[at]);
-            this.least_curvature =
-                this.least_curvature.max(LEAST_CURVATURE * this.diagonal[at].f64().abs());
             this.set(at, this.beta[at]);
         }
         Ok(this)
@@ -180,6 +178,11 @@ impl<'a, T: Real> Subproblem<'a, T> {
         self.block.compute(&batch)
     }
 
+    #[inline(always)]
+    fn least_curvature(&self, riser: usize) -> f64 {
+        (LEAST_CURVATURE * self.diagonal[riser].f64().abs()).max(TINY_CURVATURE)
+    }
+
     /// Moves `riser` up and `faller` down by the best amount that their bounds allow.
     #[inline(always)]
     fn step(&mut self, riser: usize, faller: usize) -> Step {
@@ -188,7 +191,8 @@ impl<'a, T: Real> Subproblem<'a, T> {
         let slope = self.scores[riser].f64() - self.scores[faller].f64();
         let (upper, lower) = (self.variables[riser].upper, self.variables[faller].lower);
         let (headroom, footroom) = (upper - self.beta[riser], self.beta[faller] - lower);
-        let amount = (slope / curvature.max(self.least_curvature)).min(headroom).min(footroom);
+        let amount =
+            (slope / curvature.max(self.least_curvature(riser))).min(headroom).min(footroom);
         self.gain += amount * (slope - amount * curvature / 2.0);
         // Landing on a bound must be exact.
         self.set(riser, if amount == headroom { upper } else { self.beta[riser] + amount });
@@ -232,7 +236,7 @@ impl<'a, T: Real> Subproblem<'a, T> {
             (Lanes::splat(simd, self.scores[riser]), Lanes::splat(simd, self.diagonal[riser]));
         let constant = |value: f64| Lanes::<T, S>::constant(simd, value);
         let (zero, minus_two, least) =
-            (constant(0.0), constant(-2.0), constant(self.least_curvature));
+            (constant(0.0), constant(-2.0), constant(self.least_curvature(riser)));
         let scores = view(&self.scores).iter().zip(view(&self.fall_barriers[group]));
         let kernel = view(self.block.line(riser)).iter().zip(view(&self.diagonal));
         let (mut best, mut gap) = (ArgMax::new(simd), zero);

@@ -18,6 +18,8 @@ use crate::kernel::{Change, Gram};
 const CAUTION: f64 = 0.35;
 /// Shrinking waits until it would drop this share of the active rows.
 const WORTH_SHRINKING: f64 = 0.15;
+/// A variable this near a bound, as a share of the largest one, is off it only by rounding.
+const ROUNDING_RESIDUE: f64 = 1e-13;
 
 /// The highest score that can rise and the lowest that can fall, in each group.
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +38,13 @@ impl Extremes {
 
     pub fn free(&self) -> usize {
         self.free_counts[0] + self.free_counts[1]
+    }
+
+    /// Whether a group has variables, but none strictly between its bounds.
+    pub fn lacks_free_variable(&self) -> bool {
+        let exists =
+            |group: usize| self.rising[group].is_finite() || self.falling[group].is_finite();
+        self.free_counts[0] == 0 || self.free_counts[1] == 0 && exists(1)
     }
 
     /// Each group's multiplier: the mean score of its free variables, as in LIBSVM.
@@ -242,6 +251,35 @@ impl<'a> State<'a> {
         self.active.extend(woken);
         self.active.sort();
         Ok(())
+    }
+
+    /// Goes on from the given outputs of all rows.
+    pub fn restart(&mut self, outputs: Vec<f64>) {
+        self.active = (0..outputs.len() as u32).collect();
+        self.outputs = outputs;
+        self.shrunk.clear();
+    }
+
+    /// Puts a group's free variables on their bounds if they are all off them only by rounding.
+    /// Such a residue would otherwise set the group's level alone.
+    pub fn snap_to_bounds(&mut self) {
+        let variables = &self.problem.variables;
+        let residue = ROUNDING_RESIDUE * self.beta.iter().fold(0.0, |most, at| at.abs().max(most));
+        for group in [0, 1] {
+            let near_bound = |at: usize| {
+                let bounds = [variables[at].lower, variables[at].upper];
+                let bound =
+                    bounds.into_iter().find(|bound| (self.beta[at] - bound).abs() <= residue);
+                Some((at, bound?))
+            };
+            let free = self
+                .active_variables()
+                .filter(|&at| variables[at].group == group && self.is_free(at));
+            for (at, bound) in free.map(near_bound).collect::<Option<Vec<_>>>().unwrap_or_default()
+            {
+                self.beta[at] = bound;
+            }
+        }
     }
 
     fn changes_since(&self, snapshot: impl Iterator<Item = (u32, f64)>) -> Vec<Change> {
