@@ -342,7 +342,7 @@ paths:
           - one_class
       - name: kernel
         in: query
-        description: '`rbf` (the default), `linear`, `poly`, `sigmoid` or `precomputed`; a list searches.'
+        description: '`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.'
         schema:
           type: string
       - name: c
@@ -387,19 +387,33 @@ paths:
           type: number
       - name: scale
         in: query
-        description: How number columns are scaled. `auto` standardises them unless they are fit as they are.
+        description: How number columns are scaled. `auto` is `robust` unless they are fit as they are.
         schema:
           type: string
           enum:
           - auto
           - none
           - standard
+          - robust
           - minmax
       - name: scale_target
         in: query
         description: 'Whether regression standardises its target: true unless `scale=none` is given.'
         schema:
           type: boolean
+      - name: target_transform
+        in: query
+        description: With `log`, regression learns the target's logarithm. Answers stay in its own units.
+        schema:
+          type: string
+          enum:
+          - none
+          - log
+      - name: contamination
+        in: query
+        description: 'For one-class, the share of training rows to flag: 0.05 unless `nu` is given.'
+        schema:
+          type: number
       - name: class_weight
         in: query
         description: '`balanced`, or a map from label to weight; in a query, `a:1,b:5`.'
@@ -463,9 +477,24 @@ paths:
         description: Columns to leave out.
         schema:
           type: string
+      - name: numeric
+        in: query
+        description: Columns to read as numbers.
+        schema:
+          type: string
       - name: categorical
         in: query
         description: Columns to read as categories.
+        schema:
+          type: string
+      - name: text
+        in: query
+        description: Columns to read as text.
+        schema:
+          type: string
+      - name: dates
+        in: query
+        description: Columns to read as dates or times.
         schema:
           type: string
       - name: time_limit
@@ -485,6 +514,8 @@ paths:
           - tsv
           - libsvm
           - npy
+          - parquet
+          - xlsx
       - name: delimiter
         in: query
         description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
@@ -495,9 +526,22 @@ paths:
         description: 'The decimal mark: `point` or `comma`.'
         schema:
           type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
       - name: header
         in: query
-        description: Whether a CSV's first row names its columns.
+        description: Whether the first row of a CSV or a sheet names its columns.
         schema:
           type: boolean
       - name: charset
@@ -595,7 +639,7 @@ paths:
                   type:
                   - array
                   - object
-                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone.'
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
                 y:
                   type: array
                   items:
@@ -671,9 +715,17 @@ paths:
                   - auto
                   - none
                   - standard
+                  - robust
                   - minmax
                 scale_target:
                   type: boolean
+                target_transform:
+                  type: string
+                  enum:
+                  - none
+                  - log
+                contamination:
+                  type: number
                 class_weight:
                   type:
                   - string
@@ -727,7 +779,25 @@ paths:
                   - number
                   - array
                   - object
+                numeric:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 categorical:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                text:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                dates:
                   type:
                   - string
                   - number
@@ -744,9 +814,18 @@ paths:
                   - tsv
                   - libsvm
                   - npy
+                  - parquet
+                  - xlsx
                 delimiter:
                   type: string
                 decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
                   type: string
                 header:
                   type: boolean
@@ -790,6 +869,14 @@ paths:
               -1 1:2 2:2
               1 1:3
           application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema:
               type: string
               format: binary
@@ -960,6 +1047,8 @@ paths:
           - tsv
           - libsvm
           - npy
+          - parquet
+          - xlsx
       - name: delimiter
         in: query
         description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
@@ -970,9 +1059,22 @@ paths:
         description: 'The decimal mark: `point` or `comma`.'
         schema:
           type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
       - name: header
         in: query
-        description: Whether a CSV's first row names its columns.
+        description: Whether the first row of a CSV or a sheet names its columns.
         schema:
           type: boolean
       - name: charset
@@ -1005,7 +1107,7 @@ paths:
                   type:
                   - array
                   - object
-                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone.'
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
                 y:
                   type: array
                   items:
@@ -1032,9 +1134,18 @@ paths:
                   - tsv
                   - libsvm
                   - npy
+                  - parquet
+                  - xlsx
                 delimiter:
                   type: string
                 decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
                   type: string
                 header:
                   type: boolean
@@ -1072,6 +1183,14 @@ paths:
               -1 1:2 2:2
               1 1:3
           application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema:
               type: string
               format: binary
@@ -1161,6 +1280,8 @@ paths:
           - tsv
           - libsvm
           - npy
+          - parquet
+          - xlsx
       - name: delimiter
         in: query
         description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
@@ -1171,9 +1292,22 @@ paths:
         description: 'The decimal mark: `point` or `comma`.'
         schema:
           type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
       - name: header
         in: query
-        description: Whether a CSV's first row names its columns.
+        description: Whether the first row of a CSV or a sheet names its columns.
         schema:
           type: boolean
       - name: charset
@@ -1206,7 +1340,7 @@ paths:
                   type:
                   - array
                   - object
-                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone.'
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
                 y:
                   type: array
                   items:
@@ -1230,9 +1364,18 @@ paths:
                   - tsv
                   - libsvm
                   - npy
+                  - parquet
+                  - xlsx
                 delimiter:
                   type: string
                 decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
                   type: string
                 header:
                   type: boolean
@@ -1267,6 +1410,14 @@ paths:
               -1 1:2 2:2
               1 1:3
           application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema:
               type: string
               format: binary
@@ -1428,6 +1579,7 @@ paths:
       tags:
       - versions
       summary: Promote or roll back
+      description: It is allowed even if it breaks callers, and `breaks` then says how.
       operationId: promote
       requestBody:
         content:
@@ -1489,7 +1641,7 @@ paths:
       summary: Plot a model
       description: |-
         The class regions, the boundary, the street and the support vectors; for regression, the fit and
-        its tube. With more features than axes it is a slice, with the others at their medians.
+        its tube. With more columns than axes it is a slice, with the others at their medians.
       operationId: plot
       responses:
         '200':
@@ -1511,12 +1663,12 @@ paths:
         example: street
       - name: x
         in: query
-        description: The feature on the horizontal axis, by name or by number from 1; by default the most telling.
+        description: The column on the horizontal axis, or a feature by its name or its number from 1; by default the one that says most about the target.
         schema:
           type: string
       - name: y
         in: query
-        description: The feature on the vertical axis. Regression has its target there.
+        description: The column on the vertical axis. Regression has its target there.
         schema:
           type: string
       - name: version
@@ -1602,6 +1754,8 @@ paths:
           - tsv
           - libsvm
           - npy
+          - parquet
+          - xlsx
       - name: delimiter
         in: query
         description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
@@ -1612,9 +1766,22 @@ paths:
         description: 'The decimal mark: `point` or `comma`.'
         schema:
           type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
       - name: header
         in: query
-        description: Whether a CSV's first row names its columns.
+        description: Whether the first row of a CSV or a sheet names its columns.
         schema:
           type: boolean
       - name: charset
@@ -1647,7 +1814,7 @@ paths:
                   type:
                   - array
                   - object
-                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone.'
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
                 y:
                   type: array
                   items:
@@ -1680,9 +1847,18 @@ paths:
                   - tsv
                   - libsvm
                   - npy
+                  - parquet
+                  - xlsx
                 delimiter:
                   type: string
                 decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
                   type: string
                 header:
                   type: boolean
@@ -1717,6 +1893,14 @@ paths:
               -1 1:2 2:2
               1 1:3
           application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema:
               type: string
               format: binary
@@ -1921,6 +2105,536 @@ paths:
         5XX:
           $ref: '#/components/responses/Error'
       parameters: []
+  /tables/describe:
+    post:
+      tags:
+      - models
+      summary: Describe a table
+      description: It takes what a training takes, with the target optional, and says what each column would become.
+      operationId: describe_table
+      responses:
+        '200':
+          description: The rows, columns and warnings
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TableDescription'
+              example:
+                rows: 2
+                n_features: 3
+                warnings: []
+                columns:
+                - name: plan
+                  kind: category
+                  used: true
+                  categories:
+                  - basic
+                  - pro
+                - name: seats
+                  kind: number
+                  used: true
+                  median: 21
+        4XX:
+          $ref: '#/components/responses/Error'
+        5XX:
+          $ref: '#/components/responses/Error'
+      parameters:
+      - name: id
+        in: query
+        description: The model's name; one is made up without it. An id that exists gets a new version.
+        schema:
+          type: string
+      - name: wait
+        in: query
+        description: With `false`, the input is checked and stored, and the answer is a 202 with a job.
+        schema:
+          type: boolean
+      - name: promote
+        in: query
+        description: Whether the new version goes live. By default it does, unless that would break callers.
+        schema:
+          type: boolean
+      - name: type
+        in: query
+        description: By default `c_svc` for labels and `epsilon_svr` for fractions.
+        schema:
+          type: string
+          enum:
+          - c_svc
+          - nu_svc
+          - epsilon_svr
+          - nu_svr
+          - one_class
+      - name: kernel
+        in: query
+        description: '`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.'
+        schema:
+          type: string
+      - name: c
+        in: query
+        description: 'The cost of a violation: 1 by default, `inf` for the hard margin; a list searches.'
+        schema:
+          type: string
+      - name: gamma
+        in: query
+        description: '`scale` (the default), `auto` or a number; a list searches.'
+        schema:
+          type: string
+      - name: sigma
+        in: query
+        description: 'In place of `gamma`: γ = 1/(2σ²).'
+        schema:
+          type: string
+      - name: degree
+        in: query
+        description: 'The polynomial''s degree: 3 by default; a list searches.'
+        schema:
+          type: string
+      - name: coef0
+        in: query
+        description: 'The constant in `poly` and `sigmoid`: 0 by default.'
+        schema:
+          type: number
+      - name: nu
+        in: query
+        description: 'In (0, 1]: 0.5 by default; a list searches.'
+        schema:
+          type: string
+      - name: epsilon
+        in: query
+        description: 'The half-width of ε-SVR''s tube: 0.1 by default; a list searches.'
+        schema:
+          type: string
+      - name: tol
+        in: query
+        description: 'The largest KKT violation to leave: 0.001 by default.'
+        schema:
+          type: number
+      - name: scale
+        in: query
+        description: How number columns are scaled. `auto` is `robust` unless they are fit as they are.
+        schema:
+          type: string
+          enum:
+          - auto
+          - none
+          - standard
+          - robust
+          - minmax
+      - name: scale_target
+        in: query
+        description: 'Whether regression standardises its target: true unless `scale=none` is given.'
+        schema:
+          type: boolean
+      - name: target_transform
+        in: query
+        description: With `log`, regression learns the target's logarithm. Answers stay in its own units.
+        schema:
+          type: string
+          enum:
+          - none
+          - log
+      - name: contamination
+        in: query
+        description: 'For one-class, the share of training rows to flag: 0.05 unless `nu` is given.'
+        schema:
+          type: number
+      - name: class_weight
+        in: query
+        description: '`balanced`, or a map from label to weight; in a query, `a:1,b:5`.'
+        schema:
+          type: string
+      - name: sample_weight
+        in: query
+        description: A weight for each row, or the column that holds them.
+        schema:
+          type: string
+      - name: probability
+        in: query
+        description: Whether a classifier also gives probabilities.
+        schema:
+          type: boolean
+      - name: cv
+        in: query
+        description: 'Folds to validate with: 5 by default in a search.'
+        schema:
+          type: integer
+          minimum: 0
+      - name: search
+        in: query
+        description: Searches, coarse to fine, over whichever of `c`, `nu` and `gamma` are not given.
+        schema:
+          type: string
+          enum:
+          - auto
+      - name: metric
+        in: query
+        description: What a search optimises.
+        schema:
+          type: string
+          enum:
+          - accuracy
+          - balanced_accuracy
+          - f1
+          - auc
+          - log_loss
+          - rmse
+          - mae
+          - r2
+      - name: seed
+        in: query
+        description: 'Seeds the folds: 0 by default.'
+        schema:
+          type: integer
+          minimum: 0
+      - name: target
+        in: query
+        description: 'The column to predict: its name, its number from 1, `first` or `last`.'
+        schema:
+          type: string
+      - name: features
+        in: query
+        description: The only columns to use.
+        schema:
+          type: string
+      - name: ignore
+        in: query
+        description: Columns to leave out.
+        schema:
+          type: string
+      - name: numeric
+        in: query
+        description: Columns to read as numbers.
+        schema:
+          type: string
+      - name: categorical
+        in: query
+        description: Columns to read as categories.
+        schema:
+          type: string
+      - name: text
+        in: query
+        description: Columns to read as text.
+        schema:
+          type: string
+      - name: dates
+        in: query
+        description: Columns to read as dates or times.
+        schema:
+          type: string
+      - name: time_limit
+        in: query
+        description: Seconds that the training may take, up to the server's setting.
+        schema:
+          type: number
+      - name: format
+        in: query
+        description: The body's format, where its media type or file name does not tell.
+        schema:
+          type: string
+          enum:
+          - json
+          - jsonl
+          - csv
+          - tsv
+          - libsvm
+          - npy
+          - parquet
+          - xlsx
+      - name: delimiter
+        in: query
+        description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: 'The decimal mark: `point` or `comma`.'
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+      - name: header
+        in: query
+        description: Whether the first row of a CSV or a sheet names its columns.
+        schema:
+          type: boolean
+      - name: charset
+        in: query
+        description: The text's encoding, if it is not UTF-8 and has no byte-order mark.
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: More markers for a missing value, which the model remembers. `blank` turns off the usual ones.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        description: The rows, in any of these formats, and compressed with gzip or zstd if `Content-Encoding` says so.
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - x
+              properties:
+                x:
+                  type:
+                  - array
+                  - object
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
+                y:
+                  type: array
+                  items:
+                    type:
+                    - number
+                    - string
+                    - boolean
+                    - 'null'
+                  description: A target for each row.
+                id:
+                  type: string
+                wait:
+                  type: boolean
+                promote:
+                  type: boolean
+                type:
+                  type: string
+                  enum:
+                  - c_svc
+                  - nu_svc
+                  - epsilon_svr
+                  - nu_svr
+                  - one_class
+                kernel:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                c:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                gamma:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                sigma:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                degree:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                coef0:
+                  type: number
+                nu:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                epsilon:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                tol:
+                  type: number
+                scale:
+                  type: string
+                  enum:
+                  - auto
+                  - none
+                  - standard
+                  - robust
+                  - minmax
+                scale_target:
+                  type: boolean
+                target_transform:
+                  type: string
+                  enum:
+                  - none
+                  - log
+                contamination:
+                  type: number
+                class_weight:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                sample_weight:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                probability:
+                  type: boolean
+                cv:
+                  type: integer
+                  minimum: 0
+                search:
+                  type: string
+                  enum:
+                  - auto
+                metric:
+                  type: string
+                  enum:
+                  - accuracy
+                  - balanced_accuracy
+                  - f1
+                  - auc
+                  - log_loss
+                  - rmse
+                  - mae
+                  - r2
+                seed:
+                  type: integer
+                  minimum: 0
+                target:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                features:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                ignore:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                numeric:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                categorical:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                text:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                dates:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                time_limit:
+                  type: number
+                format:
+                  type: string
+                  enum:
+                  - json
+                  - jsonl
+                  - csv
+                  - tsv
+                  - libsvm
+                  - npy
+                  - parquet
+                  - xlsx
+                delimiter:
+                  type: string
+                decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
+                  type: string
+                header:
+                  type: boolean
+                charset:
+                  type: string
+                missing:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+            example:
+              x:
+                plan:
+                - basic
+                - pro
+                seats:
+                - 2
+                - 40
+          text/csv:
+            schema:
+              type: string
+          text/tab-separated-values:
+            schema:
+              type: string
+          application/x-ndjson:
+            schema:
+              type: string
+          text/x-libsvm:
+            schema:
+              type: string
+          application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - data
+              properties:
+                data:
+                  type: string
+                  format: binary
+      security:
+      - key: []
+      - {}
   /v2:
     get:
       tags:
@@ -2319,6 +3033,30 @@ paths:
       - {}
 components:
   schemas:
+    Bend:
+      type: object
+      description: What is done to a feature with a heavy tail or wild cells, in this order.
+      required:
+      - feature
+      properties:
+        feature:
+          type: integer
+          description: From 0.
+          minimum: 0
+        asinh_unit:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The value becomes asinh(value / `asinh_unit`).
+        clip:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: It is then kept within these bounds.
     Candidate:
       type: object
       description: The parameters that a search can vary. Those that do not apply are absent.
@@ -2432,6 +3170,20 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ClassMetrics'
+    ColumnKind:
+      type: string
+      enum:
+      - number
+      - category
+      - text
+      - date
+      - vector
+      - identifier
+      - row_number
+      - empty
+      - nested
+      - weight
+      - ignored
     ColumnReport:
       type: object
       required:
@@ -2442,8 +3194,7 @@ components:
         name:
           type: string
         kind:
-          type: string
-          description: '`number`, `category`, `identifier`, `row_number`, `text`, `date`, `nested`, `empty`, `weight` or `ignored`.'
+          $ref: '#/components/schemas/ColumnKind'
         used:
           type: boolean
         reason:
@@ -2466,12 +3217,41 @@ components:
             - string
             - 'null'
           description: In the order of their one-hot features; `null` is the missing category.
+        terms:
+          type:
+          - integer
+          - 'null'
+          description: The size of a text's vocabulary.
+          minimum: 0
+        date_order:
+          oneOf:
+          - $ref: '#/components/schemas/DateOrder'
+            description: How a date like 01/02/2026 is read.
+          - type: 'null'
+        range:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The earliest and latest date.
+        length:
+          type:
+          - integer
+          - 'null'
+          description: The number of values in a vector.
+          minimum: 0
     Cost:
       oneOf:
       - type: number
         format: double
       - type: string
       description: A number, or `"inf"` for the hard margin.
+    DateOrder:
+      type: string
+      enum:
+      - dmy
+      - mdy
     Error:
       type: object
       description: What was wrong, and what would work.
@@ -2794,9 +3574,21 @@ components:
         format: double
       - type: string
       description: A class, as the caller wrote it.
+    LogTarget:
+      type: object
+      description: The machine answers with ln(target + shift).
+      required:
+      - shift
+      properties:
+        shift:
+          type: number
+          format: double
+          description: 0, or if a target was 0, the smallest one that was not.
     MachineExplanation:
       type: object
-      description: '`decision_value` is the sum of each `term` of `support_vectors`, `remainder` and `b`.'
+      description: |-
+        `decision_value` is the sum of each `term` of `support_vectors`, `remainder` and `b`. Under
+        `target_transform=log` it is the logarithm of the prediction.
       required:
       - decision_value
       - support_vectors
@@ -2887,7 +3679,7 @@ components:
         unscaled:
           oneOf:
           - $ref: '#/components/schemas/Plane'
-            description: With a scaler, the same plane in the caller's units.
+            description: With a scaler that has no `bends`, the same plane in the caller's units.
           - type: 'null'
         sigmoid:
           type:
@@ -2929,6 +3721,13 @@ components:
           created_at:
             type: string
             format: date-time
+          breaks:
+            type: array
+            items:
+              type: string
+            description: |-
+              In a list of versions, how this one would break the callers of the live one. After a
+              promotion, how it breaks those of the one that it replaced.
       description: One version of a model.
     ModelList:
       type: object
@@ -2965,7 +3764,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/TensorMetadata'
-          description: One matrix, or for a table with categories one tensor a column. Either form is accepted.
+          description: One matrix, or for a table with more than numbers one tensor a column. Either form is accepted.
         outputs:
           type: array
           items:
@@ -3036,6 +3835,15 @@ components:
             type:
             - boolean
             - 'null'
+          target_transform:
+            oneOf:
+            - $ref: '#/components/schemas/TargetTransform'
+            - type: 'null'
+          contamination:
+            type:
+            - number
+            - 'null'
+            format: double
           tol:
             type:
             - number
@@ -3220,7 +4028,7 @@ components:
           description: In sorted order.
         n_features:
           type: integer
-          description: After one-hot encoding.
+          description: After encoding.
           minimum: 0
         columns:
           type:
@@ -3252,10 +4060,11 @@ components:
       enum:
       - none
       - standard
+      - robust
       - minmax
     Scaler:
       type: object
-      description: The kernel sees (value − offset) × factor for each feature.
+      description: The kernel sees (value − offset) × factor for each feature, after any bend.
       required:
       - offsets
       - factors
@@ -3271,6 +4080,11 @@ components:
             type: number
             format: double
           description: 0 for a feature that was constant in training.
+        bends:
+          type: array
+          items:
+            $ref: '#/components/schemas/Bend'
+          description: By ascending feature.
     ServerMetadata:
       type: object
       required:
@@ -3286,6 +4100,11 @@ components:
           type: array
           items:
             type: string
+    Severity:
+      type: string
+      enum:
+      - serious
+      - note
     Solution:
       allOf:
       - $ref: '#/components/schemas/Candidate'
@@ -3323,6 +4142,17 @@ components:
             oneOf:
             - $ref: '#/components/schemas/Scaler'
             - type: 'null'
+          log_target:
+            oneOf:
+            - $ref: '#/components/schemas/LogTarget'
+              description: Under `target_transform=log`, the prediction is exp(f) − `shift`.
+            - type: 'null'
+          class_weights:
+            type: array
+            items:
+              type: number
+              format: double
+            description: With probabilities, the class with the most weight × probability is predicted.
       description: f(u) = Σ αᵢ yᵢ K(xᵢ, u) + b, with u scaled by `scaler` if there is one.
     Status:
       type: object
@@ -3351,6 +4181,42 @@ components:
           type: number
           format: double
           description: αᵢyᵢ K(xᵢ, u)
+    TableDescription:
+      type: object
+      description: What a training would make of a table.
+      required:
+      - rows
+      - n_features
+      - columns
+      - warnings
+      properties:
+        rows:
+          type: integer
+          description: Those that would be trained on.
+          minimum: 0
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Label'
+        n_features:
+          type: integer
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnReport'
+          description: Every column but the target. Rows of plain numbers have none.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    TargetTransform:
+      type: string
+      enum:
+      - none
+      - log
     TensorMetadata:
       type: object
       required:
@@ -3477,12 +4343,41 @@ components:
       type: object
       required:
       - code
+      - severity
       - message
       properties:
         code:
-          type: string
+          $ref: '#/components/schemas/WarningCode'
+        severity:
+          $ref: '#/components/schemas/Severity'
         message:
           type: string
+    WarningCode:
+      type: string
+      enum:
+      - assumed_kind
+      - assumed_type
+      - badly_scaled
+      - breaks_callers
+      - class_dropped
+      - column_left_out
+      - default_nu
+      - filled_in
+      - header_ignored
+      - mostly_support_vectors
+      - not_convex
+      - not_promoted
+      - possible_missing_marker
+      - predicts_one_class
+      - similar_labels
+      - skipped_rows
+      - target_ignored
+      - totals_skipped
+      - unequal_classes
+      - unknown_labels
+      - unseen_category
+      - unused_option
+      - wild_values
   securitySchemes:
     key:
       type: http

@@ -1,20 +1,4 @@
-//! The widelane service. `docs/architecture.md` describes how the modules fit together.
-
-mod cli;
-mod config;
-mod error;
-mod http;
-mod input;
-mod jobs;
-mod learn;
-mod model;
-mod model_file;
-mod plot;
-mod pool;
-mod progress;
-mod registry;
-mod store;
-mod telemetry;
+//! The `widelane` binary.
 
 use std::process::ExitCode;
 
@@ -23,7 +7,7 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    match cli::run() {
+    match widelane::cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(message) => {
             eprintln!("widelane: {message}");

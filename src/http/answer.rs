@@ -10,8 +10,9 @@ use utoipa::ToSchema;
 
 use super::reply::{self, NUMBER_BYTES};
 use crate::error::{Error, Result};
+use crate::input::numeral::is_too_long;
 use crate::input::options::{Shape, Spec, finite, one_of, spec};
-use crate::input::{Cell, Coded, Options, Table};
+use crate::input::{Cell, Column, Options, Table};
 use crate::model::{Detail, Label, Model, Predictions, Warning};
 use crate::registry::Loaded;
 
@@ -30,7 +31,7 @@ pub const OUTPUTS: &[Spec] = &[
 pub struct Wanted {
     /// For each of [`FIELDS`].
     fields: [bool; 3],
-    kept: Vec<(String, Coded)>,
+    kept: Vec<Column>,
 }
 
 impl Wanted {
@@ -63,9 +64,9 @@ impl Wanted {
         for reference in options.items("keep")?.into_iter().flatten() {
             let at = table.find("keep", &reference)?;
             if seen.insert(at) {
-                table.held.grow(table.len() * 64)?;
-                let column = table.column(at);
-                wanted.kept.push((column.name.clone(), column.values.coded().into_owned()));
+                let column = table.column(at).into_owned();
+                table.held.grow(column.cells.bytes())?;
+                wanted.kept.push(column);
             }
         }
         Ok(wanted)
@@ -98,7 +99,7 @@ pub struct Answer<'a> {
     /// The columns named in `keep`.
     #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "kept_columns")]
     #[schema(value_type = Option<std::collections::HashMap<String, Vec<serde_json::Value>>>)]
-    keep: &'a [(String, Coded)],
+    keep: &'a [Column],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
     warnings: &'a [Warning],
@@ -160,11 +161,27 @@ impl Serialize for Field<'_> {
     }
 }
 
-fn kept_columns<S: Serializer>(kept: &&[(String, Coded)], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_map(kept.iter().map(|(name, coded)| {
-        let labels: Vec<Option<Label>> = coded.dictionary.iter().map(Label::of_cell).collect();
-        (name, coded.codes.iter().map(|&code| labels[code as usize].clone()).collect::<Vec<_>>())
-    }))
+fn kept_columns<S: Serializer>(kept: &&[Column], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(kept.iter().map(|column| (&column.name, Kept(column))))
+}
+
+struct Kept<'a>(&'a Column);
+
+impl Serialize for Kept<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0.cells.iter().map(|cell| match cell {
+            Cell::Blank | Cell::Nested(_) | Cell::Vector(_) => None,
+            Cell::Bool(value) => Some(Label::Bool(value)),
+            Cell::Number(number) => Some(Label::Number(number)),
+            // A client would round a long identifier if it came back as a number.
+            Cell::Numeral(text)
+                if let Some(number) = finite(text).filter(|_| !is_too_long(text)) =>
+            {
+                Some(Label::Number(number))
+            }
+            Cell::Numeral(text) | Cell::Text(text) => Some(Label::Text(text.into())),
+        }))
+    }
 }
 
 impl<'a> Answer<'a> {
@@ -194,12 +211,10 @@ impl<'a> Answer<'a> {
 
     /// Its bytes in either format, at most.
     pub fn size(&self) -> usize {
-        let cell_bytes = |cell: &Cell| {
-            NUMBER_BYTES + if let Cell::Text(text) = cell { 2 * text.len() } else { 0 }
-        };
-        let kept = self.keep.iter().flat_map(|(_, coded)| {
-            coded.codes.iter().map(|&code| cell_bytes(&coded.dictionary[code as usize]))
-        });
+        let kept = self
+            .keep
+            .iter()
+            .map(|column| 3 * column.cells.bytes() + NUMBER_BYTES * column.cells.len());
         256 + self.fields().map(|(_, field)| field.size()).chain(kept).sum::<usize>()
     }
 
@@ -208,7 +223,7 @@ impl<'a> Answer<'a> {
         let bytes = self.write_csv().map_err(|error| Error::internal(error.to_string()))?;
         let mut response = reply::accounted("text/csv; charset=utf-8", bytes, held);
         let codes: std::collections::BTreeSet<&str> =
-            self.warnings.iter().map(|warning| warning.code.as_str()).collect();
+            self.warnings.iter().map(|warning| warning.code.into()).collect();
         if let Some(codes) = HeaderValue::try_from(Vec::from_iter(codes).join(", "))
             .ok()
             .filter(|codes| !codes.is_empty())
@@ -220,7 +235,7 @@ impl<'a> Answer<'a> {
 
     fn write_csv(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let mut csv = csv::Writer::from_writer(Vec::new());
-        let mut names: Vec<String> = self.keep.iter().map(|(name, _)| name.clone()).collect();
+        let mut names: Vec<String> = self.keep.iter().map(|column| column.name.clone()).collect();
         for (name, field) in self.fields() {
             match field.shape() {
                 [_, 1] => names.push(name.into()),
@@ -232,8 +247,8 @@ impl<'a> Answer<'a> {
         csv.write_record(names.iter().map(|name| inert(name).into_owned()))?;
         let mut text = Vec::new();
         for row in 0..self.fields().next().map_or(0, |(_, field)| field.shape()[0]) {
-            for (_, coded) in self.keep {
-                csv.write_field(&*inert(&coded.dictionary[coded.codes[row] as usize].to_string()))?;
+            for column in self.keep {
+                csv.write_field(&*inert(&column.cells.get(row).to_string()))?;
             }
             for (_, field) in self.fields() {
                 match field {

@@ -33,6 +33,9 @@ pub fn request(operation: &str, media_type: &str) -> Option<Value> {
         ("train" | "predict" | "explain" | "evaluate", "text/x-libsvm") => {
             json!("-1\n-1 1:2 2:2\n1 1:3\n")
         }
+        ("describe_table", "application/json") => {
+            json!({"x": {"plan": ["basic", "pro"], "seats": [2, 40]}})
+        }
         ("promote", _) => json!({"version": 1}),
         ("import", "text/plain") => json!(LIBSVM_MODEL),
         ("v2_infer" | "v2_infer_version", _) => {
@@ -48,6 +51,10 @@ pub fn response(operation: &str, status: &str, media_type: &str) -> Option<Value
         (_, "application/octet-stream") => return None,
         ("train", _) if status == "202" => job("queued", "waiting"),
         ("train" | "describe" | "promote" | "import", _) => model(),
+        ("describe_table", _) => json!({"rows": 2, "n_features": 3, "warnings": [], "columns": [
+            {"name": "plan", "kind": "category", "used": true, "categories": ["basic", "pro"]},
+            {"name": "seats", "kind": "number", "used": true, "median": 21}
+        ]}),
         ("list_models", _) => json!({"models": [model()], "next": null}),
         ("list_versions", _) => json!({"versions": [model()], "next": null}),
         ("predict", "text/csv") => json!("prediction,decision_value\n1,0.3333\n-1,-1.6667\n"),

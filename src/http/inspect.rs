@@ -15,9 +15,9 @@ pub const AXES: &[Spec] = &[
     spec(
         "x",
         Shape::Text,
-        "The feature on the horizontal axis, by name or by number from 1; by default the most telling.",
+        "The column on the horizontal axis, or a feature by its name or its number from 1; by default the one that says most about the target.",
     ),
-    spec("y", Shape::Text, "The feature on the vertical axis. Regression has its target there."),
+    spec("y", Shape::Text, "The column on the vertical axis. Regression has its target there."),
 ];
 
 /// Get the dual solution
@@ -41,7 +41,7 @@ pub async fn solution(
 /// Plot a model
 ///
 /// The class regions, the boundary, the street and the support vectors; for regression, the fit and
-/// its tube. With more features than axes it is a slice, with the others at their medians.
+/// its tube. With more columns than axes it is a slice, with the others at their medians.
 #[utoipa::path(get, path = "/models/{id}/plot.svg", tag = "models", responses((status = 200, description = "The picture", content_type = "image/svg+xml")))]
 pub async fn plot(
     State(app): State<App>,

@@ -18,6 +18,7 @@ mod predict;
 mod reply;
 mod scoring;
 mod server;
+mod tables;
 mod transfer;
 mod versions;
 
@@ -77,6 +78,7 @@ fn api_routes() -> OpenApiRouter<App> {
         .routes(routes!(predict::predict))
         .routes(routes!(predict::evaluate))
         .routes(routes!(predict::explain))
+        .routes(routes!(tables::describe))
         .routes(routes!(inspect::solution))
         .routes(routes!(inspect::plot))
         .routes(routes!(transfer::export))

@@ -10,9 +10,9 @@ use super::access::Clearance;
 use super::extract::{PAGING, VERSION};
 use super::{answer, api_routes, examples, inspect, jobs, predict, transfer};
 use crate::error::Details;
+use crate::input::Format;
 use crate::input::options::{READING, Shape, Spec};
-use crate::jobs::{PUBLISHING, SUBMITTING};
-use crate::learn::TRAINING;
+use crate::jobs::{PUBLISHING, TRAINING_REQUEST};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -30,7 +30,7 @@ pub fn openapi_yaml() -> &'static str {
 /// An operation's options, and whether its body holds rows.
 fn options_of(operation: &str) -> (&'static [&'static [Spec]], bool) {
     match operation {
-        "train" => (&[SUBMITTING, PUBLISHING, TRAINING, READING], true),
+        "train" | "describe_table" => (TRAINING_REQUEST, true),
         "predict" => (&[answer::OUTPUTS, predict::STRICT, READING, VERSION], true),
         "evaluate" => (&[predict::EVALUATING, predict::STRICT, READING, VERSION], true),
         "explain" => (&[predict::EXPLAINING, predict::STRICT, READING, VERSION], true),
@@ -123,7 +123,7 @@ fn schema(spec: &Spec, various: Value) -> Value {
 
 fn rows_body<'a>(specs: impl Iterator<Item = &'a Spec>) -> Value {
     let mut fields = Map::new();
-    let about_x = "Rows: arrays, objects by column name, or sparse as `{\"indices\": […], \"values\": […]}` from 0. One row may stand alone.";
+    let about_x = "Rows: arrays, objects by column name, or sparse as `{\"indices\": […], \"values\": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.";
     fields.insert("x".into(), json!({"type": ["array", "object"], "description": about_x}));
     fields.insert("y".into(), json!({"type": "array", "items": {"type": ["number", "string", "boolean", "null"]}, "description": "A target for each row."}));
     fields.extend(specs.map(|spec| {
@@ -137,7 +137,7 @@ fn rows_body<'a>(specs: impl Iterator<Item = &'a Spec>) -> Value {
         "content": {
             "application/json": {"schema": {"type": "object", "required": ["x"], "properties": fields}},
             "text/csv": text, "text/tab-separated-values": text, "application/x-ndjson": text, "text/x-libsvm": text,
-            "application/x-npy": {"schema": file},
+            "application/x-npy": {"schema": file}, Format::PARQUET_TYPE: {"schema": file}, Format::XLSX_TYPE: {"schema": file},
             "multipart/form-data": {"schema": {"type": "object", "required": ["data"], "properties": {"data": file}}}
         }
     })

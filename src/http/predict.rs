@@ -39,21 +39,14 @@ fn read_rows(
     labelled: bool,
 ) -> Result<(Table, Options)> {
     let (bounds, schema) = (app.registry.bounds(), &loaded.model.pipeline.schema);
-    let document = payload.open(bounds)?;
+    let document = payload.open(&[own, STRICT, READING, VERSION], bounds)?;
     drop(payload);
     let options = &document.options;
-    options.allow_only(&[own, STRICT, READING, VERSION])?;
+
     if version_in(options)?.is_some_and(|version| version != loaded.version) {
         return Err(Error::option("version", "belongs in the query, as `?version=2`"));
     }
-    let mut expected = schema.expected(document.format, labelled);
-    expected
-        .verbatim
-        .extend(options.items("keep")?.into_iter().flatten().chain(options.text("target")?));
-    expected
-        .verbatim
-        .extend(schema.target.iter().filter(|_| labelled).map(|target| target.name.clone()));
-    Ok((document.read(expected, bounds)?, document.options))
+    Ok((document.read(&schema.expected(document.format, labelled), bounds)?, document.options))
 }
 
 fn is_strict(options: &Options) -> Result<bool> {
@@ -155,11 +148,11 @@ pub async fn explain(
     let explaining = app.offload(&app.bulk, move |control| {
         let (mut table, options) = read_rows(app, &loaded, payload, EXPLAINING, false)?;
         let top = options.whole("top", 0, 1_000_000)?.unwrap_or(5) as usize;
-        let (explanations, warnings) =
+        let (explanations, warnings, held) =
             loaded.model.explain(&mut table, top, is_strict(&options)?, control)?;
         reply::large_json(
             &Explanations { model: &loaded.id, version: loaded.version, explanations, warnings },
-            table.held,
+            held,
         )
     });
     explaining.await

@@ -49,11 +49,10 @@ pub async fn score<Asked: Send + 'static>(
     read: impl FnOnce(&Loaded, Payload) -> Result<(Table, Asked)> + Send + 'static,
     answer: impl FnOnce(&Loaded, Table, Asked, &Control) -> Result<Response> + Send + 'static,
 ) -> Result<Response> {
-    let is_plain =
-        payload.content_encoding.is_empty() && !payload.content_type.contains("form-data");
+    let is_plain = !payload.may_unpack();
     if !is_plain || payload.bytes.len() > TINY_BODY {
         // A row takes at least two bytes a value, which bounds the work.
-        let most_rows = payload.bytes.len() / (2 * loaded.model.pipeline.schema.inputs()).min(200);
+        let most_rows = payload.bytes.len() / (2 * loaded.model.pipeline.schema.row_len()).min(200);
         let is_light = payload.content_encoding.is_empty()
             && payload.bytes.len() <= SMALL_BODY
             && most_rows as f64 * loaded.model.predictor.cycles_per_row() < QUICK_CYCLES;

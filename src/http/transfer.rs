@@ -55,7 +55,7 @@ pub async fn export(
         const TEXT: &str = "text/plain; charset=utf-8";
         let (model, id, version) = (&loaded.model, &loaded.id, loaded.version);
         let (svm, needs_range) = (model.predictor.svm(), format == FileFormat::Libsvm && model.pipeline.scaler.is_some());
-        let numbers = svm.support_vectors.stored() + svm.support_rows.len() * svm.classes().max(4) + 2 * model.pipeline.schema.width;
+        let numbers = svm.support_vectors.stored() + svm.support_rows.len() * svm.classes().max(4) + 2 * model.pipeline.schema.width();
         let held = control.memory.reserve(numbers * if format == FileFormat::Libsvm { 48 } else { 20 })?;
         let (bytes, media_type, extension) = match format {
             FileFormat::Native => (native::write(model)?, BINARY, "widelane"),
@@ -85,7 +85,7 @@ pub async fn import(
     let payload = receive(app, request).await?;
     let reading = app.bulk.run(move || {
         let bounds = app.registry.bounds();
-        let (bytes, _, options) = payload.unwrap(bounds)?;
+        let (bytes, _, options) = payload.unpack(bounds)?;
         options.allow_only(&[IMPORTING, PUBLISHING])?;
         let format = options.one("format", one_of(IMPORTS), |name| {
             variant(name).filter(|_| IMPORTS.contains(&name))
@@ -102,13 +102,13 @@ pub async fn import(
                 bounds,
             )?,
         };
-        bounds.check_features(model.pipeline.schema.width)?;
+        bounds.check_features(model.pipeline.schema.width())?;
         bounds.check_classes(model.predictor.svm().classes())?;
-        Ok((Publication::new(model, bounds.memory)?, options.flag("promote")?))
+        Ok((Publication::new(model, bounds.memory)?, options.flag("promote")?.into()))
     });
-    let (publication, promote) = reading.await?;
-    app.registry.check_replaceable(&id, &publication.signature(), promote).await?;
-    Ok(reply::created(&app.registry.publish(id, publication, promote.unwrap_or(true), None).await?))
+    let (publication, promotion) = reading.await?;
+    app.registry.check_replaceable(&id, &publication.signature(), promotion).await?;
+    Ok(reply::created(&app.registry.publish(id, publication, promotion, None).await?))
 }
 
 fn not_a_model(error: Error) -> Error {

@@ -65,6 +65,8 @@ pub struct Promotion {
 }
 
 /// Promote or roll back
+///
+/// It is allowed even if it breaks callers, and `breaks` then says how.
 #[utoipa::path(put, path = "/models/{id}/live", tag = "versions", operation_id = "promote", request_body = Promotion,
     responses((status = 200, description = "The version that is now live", body = Description)))]
 pub async fn promote(
@@ -83,11 +85,5 @@ pub async fn promote(
                 Error::unreadable("invalid_json", message)
             }
         })?;
-    app.registry.promote(id.clone(), version).await?;
-    app.registry
-        .store
-        .describe(&id, Some(version))
-        .await?
-        .map(Json)
-        .ok_or_else(|| not_found(&id, Some(version)))
+    app.registry.promote(id, version).await.map(Json)
 }

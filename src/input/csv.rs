@@ -3,97 +3,103 @@
 use csv::StringRecord;
 use rayon::prelude::*;
 
+use super::cells::trim;
 use super::columns::ColumnsBuilder;
-use super::dialect::{self, SAMPLE_RECORDS};
-use super::header::find_start;
-use super::records::{Piece, Records, trim};
+use super::dialect::{Dialect, SAMPLE_RECORDS};
+use super::header::{self, filled, find_start};
+use super::records::{Piece, Records};
 use super::{
-    Bounds, Document, Expected, Format, Spelling, Table, find_name, lost_line_ends, wrong_width,
+    Bounds, Cell, Document, Expected, Spelling, Table, lost_line_ends, unquoted, wrong_width,
 };
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Kind, Place, Result};
 
 const PIECE_BYTES: usize = 256 << 10;
+/// Fewer rows than this do not show by their distinct first cells that those are names.
+const ENOUGH_ROW_NAMES: usize = 10;
 
 pub fn read(
     text: &str,
     document: &Document,
-    mut expected: Expected,
+    expected: &Expected<'_>,
+    spelling: &Spelling,
     bounds: Bounds<'_>,
 ) -> Result<Table> {
-    let options = &document.options;
-    if text.trim_start().starts_with("{\"") {
-        let message = "the body is JSON, but its type or `format` says CSV; to get a CSV answer, send `Accept: text/csv`";
-        return Err(Error::unreadable("invalid_csv", message).field("format"));
-    }
-    let delimiter = match document.format {
-        Format::Tsv if !options.has("delimiter") && text.contains('\t') => b'\t',
-        // One column has no separator, and must not count as separated by commas.
-        _ => dialect::delimiter(text, options)?.unwrap_or(b';'),
-    };
-    let text = dialect::without_padding(text, delimiter);
-    if !options.has("decimal") {
-        expected.spelling.decimal = dialect::decimal(&text, delimiter, expected.spelling.decimal);
-    }
-    let whole = Piece { text: &text, first_line: 1 };
-    let mut records = Records::new(whole, delimiter);
+    refuse_other_formats(text)?;
+    let is_one_line = !text.contains(['\n', '\r']);
+    let (dialect, text) = Dialect::detect(text, document.format, &document.options, expected)?;
+    let whole = Piece { text: dialect.without_empty_end(&text), first_line: 1 };
+    let mut records = Records::new(whole, dialect);
     let (mut sample, mut record) = (Vec::new(), StringRecord::new());
     while sample.len() < SAMPLE_RECORDS && records.next(&mut record)?.is_some() {
-        sample.push(record.clone());
+        sample.extend((filled(&record) > 0).then(|| record.clone()));
     }
     let Some(first) = sample.first() else {
         return Err(Error::unusable("no_rows", "the file has only empty rows"));
     };
-    let is_one_line = !text.contains(['\n', '\r']);
     if is_one_line && !expected.widths.contains(&first.len()) {
         return Err(match expected.widths.first() {
             Some(&width) => lost_line_ends().within(wrong_width(Place::row(0), first.len(), width)),
             None => lost_line_ends(),
         });
     }
-    let start = find_start(&sample, options, &expected)?;
+    let start = find_start(&sample, &document.options, expected, &spelling.missing)?;
+    if start.has_header && is_one_line {
+        return Err(lost_line_ends());
+    }
+    // Without titles or a header, empty rows at the top are among the data.
+    let offset =
+        if start.has_header || start.record > 0 { offset_of(&sample[start.record]) } else { 0 };
+    let (_, rest) = whole.split_at(offset);
     if start.has_header {
-        if is_one_line {
-            return Err(lost_line_ends());
-        }
-        name_row_numbers(&mut sample[start.record..]);
+        name_row_names(&mut sample[start.record..], whole.text);
     }
     let header = start.has_header.then(|| &sample[start.record]);
     let body = &sample[start.record + usize::from(start.has_header)..];
+    let rest = if start.has_header { Records::new(rest, dialect).after_first()? } else { rest };
 
-    // Separators at the ends of lines make no columns.
+    // Separators at the ends of lines make no columns, unless a cell turns up beyond them.
     let widest = body.iter().map(used).max().unwrap_or(0);
-    let width = match header {
-        Some(header) => used(header).max(widest.min(header.len())),
+    let (fewest, most) = match header {
+        Some(header) => (used(header), header.len()),
         None if expected.widths.contains(&body[0].len()) && !expected.widths.contains(&widest) => {
-            body[0].len()
+            (body[0].len(), body[0].len())
         }
-        None => widest.min(body[0].len()),
+        None => (widest.min(body[0].len()), body[0].len()),
     };
-    let name = |at: usize| {
-        header
-            .map(|header| header[at].trim())
-            .filter(|name| !name.is_empty())
-            .map_or_else(|| unnamed(at, start.has_header), Into::into)
-    };
-    let names: Vec<String> = (0..width).map(name).collect();
-    let find = |reference: &String| {
-        find_name(names.iter().map(String::as_str), reference, start.has_header, width)
-    };
-    let verbatim: Vec<usize> = expected.verbatim.iter().filter_map(find).collect();
-
-    let offset = body
-        .first()
-        .and_then(StringRecord::position)
-        .map_or(text.len(), |start| start.byte() as usize);
-    let (_, rest) = whole.split_at(offset);
-    let mut builder =
-        ColumnsBuilder::new((rest.line_ends() + 1).min(text.len() / width.max(1) + 1), bounds);
-    for (at, name) in names.into_iter().enumerate() {
-        builder.add_column(name, verbatim.contains(&at))?;
+    let capacity = (rest.line_ends() + 1).min(text.len() / most.max(1) + 1);
+    let mut builder = ColumnsBuilder::with_columns(header::names(header, most), capacity, bounds)?;
+    let grid = Grid { header, fewest, most, dialect, keeps_empty_rows: !expected.is_training };
+    let lines =
+        grid.read_all(&rest.split(PIECE_BYTES.max(500 * most), dialect.quote), &mut builder)?;
+    let mut table = builder.finish(start.has_header)?;
+    while table.width() > fewest
+        && table.columns()[table.width() - 1].cells.iter().all(|cell| cell.text().is_empty())
+    {
+        table.remove(table.width() - 1);
     }
-    let shape = Shape { header, width, delimiter, spelling: &expected.spelling };
-    let lines = shape.read_all(&rest.split(PIECE_BYTES.max(500 * width)), &mut builder)?;
-    Ok(Table { typed: false, lines, ..builder.finish(start.has_header, expected.spelling) })
+    Ok(Table { typed: false, points_may_group: dialect.delimiter != b',', lines, ..table })
+}
+
+fn refuse_other_formats(text: &str) -> Result<()> {
+    if text.trim_start().starts_with("{\"") {
+        let message = "the body is JSON, but its type or `format` says CSV; to get a CSV answer, send `Accept: text/csv`";
+        return Err(Error::unreadable("invalid_csv", message).field("format"));
+    }
+    let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('%'));
+    if first
+        .and_then(|line| line.get(..9))
+        .is_some_and(|word| word.eq_ignore_ascii_case("@relation"))
+    {
+        let message = "the file is Weka's ARFF, which is not supported; save it as CSV";
+        return Err(
+            Error::new(Kind::UnsupportedMedia, "unsupported_media_type", message).field("format")
+        );
+    }
+    Ok(())
+}
+
+fn offset_of(record: &StringRecord) -> usize {
+    record.position().map_or(0, |start| start.byte() as usize)
 }
 
 /// The cells up to the last that is not empty.
@@ -101,14 +107,17 @@ fn used(record: &StringRecord) -> usize {
     (0..record.len()).rfind(|&at| !record[at].trim().is_empty()).map_or(0, |last| last + 1)
 }
 
-struct Shape<'a> {
+struct Grid<'a> {
     header: Option<&'a StringRecord>,
-    width: usize,
-    delimiter: u8,
-    spelling: &'a Spelling,
+    /// The cells that a row must have, and that it may have.
+    fewest: usize,
+    most: usize,
+    dialect: Dialect,
+    /// A row of empty cells is due an answer, but has nothing to train on.
+    keeps_empty_rows: bool,
 }
 
-impl Shape<'_> {
+impl Grid<'_> {
     /// Returns each row's line. Only a few pieces at a time are held beside the table.
     fn read_all(&self, pieces: &[Piece<'_>], builder: &mut ColumnsBuilder<'_>) -> Result<Vec<u32>> {
         if let [only] = pieces {
@@ -138,35 +147,37 @@ impl Shape<'_> {
     }
 
     fn read(&self, piece: Piece<'_>, builder: &mut ColumnsBuilder<'_>) -> Result<Vec<u32>> {
-        let Self { header, width, delimiter, spelling } = *self;
+        let Self { header, fewest, most, dialect, keeps_empty_rows } = *self;
         let (mut records, mut record, mut lines) =
-            (Records::new(piece, delimiter), StringRecord::new(), Vec::new());
+            (Records::new(piece, dialect), StringRecord::new(), Vec::new());
         while let Some(line) = records.next(&mut record)? {
             // Files joined end to end repeat their header.
-            if header.is_some_and(|header| {
-                record.as_slice().ends_with(header.as_slice())
-                    && header
-                        .iter()
-                        .eq(record.iter().map(|cell| cell.trim_start_matches('\u{feff}')))
-            }) {
+            if header.is_some_and(|header| repeats(&record, header)) {
                 continue;
             }
-            if record.len() < width || record.len() > width && used(&record) > width {
-                return Err(ragged(
-                    Place { row: builder.rows(), line: Some(line) },
-                    record.len(),
-                    width,
-                    delimiter,
-                ));
+            let is_empty = trim(&record[0]).is_empty() && filled(&record) == 0;
+            if is_empty && !keeps_empty_rows {
+                continue;
             }
-            for (column, cell) in record.iter().take(width).enumerate() {
-                builder.push_untyped(column, trim(cell), spelling);
+            if record.len() < fewest && !is_empty || record.len() > most && used(&record) > most {
+                let place = Place { row: builder.rows(), line: Some(line) };
+                return Err(ragged(place, record.len(), fewest, dialect.delimiter));
+            }
+            for (column, cell) in record.iter().take(most).enumerate() {
+                builder.push(column, Cell::Text(unquoted(trim(cell))));
             }
             lines.push(line as u32);
-            builder.end_row(width)?;
+            builder.end_row(record.len())?;
         }
         Ok(lines)
     }
+}
+
+/// A header of one name is not looked for again, since a cell of text may be that word.
+fn repeats(record: &StringRecord, header: &StringRecord) -> bool {
+    header.len() > 1
+        && record.as_slice().ends_with(header.as_slice())
+        && header.iter().eq(record.iter().map(|cell| cell.trim_start_matches('\u{feff}')))
 }
 
 fn ragged(place: Place, count: usize, width: usize, delimiter: u8) -> Error {
@@ -184,17 +195,19 @@ fn ragged(place: Place, count: usize, width: usize, delimiter: u8) -> Error {
     .at(place)
 }
 
-/// R writes row numbers with no header cell above them.
-fn name_row_numbers(table: &mut [StringRecord]) {
+/// R writes the rows' names, in quotes unless told not to, with no header cell above them.
+fn name_row_names(table: &mut [StringRecord], text: &str) {
     let [header, body @ ..] = table else { return };
-    let is_numbered = |(number, record): (usize, &StringRecord)| {
-        record.len() == header.len() + 1 && record[0] == number.to_string()
-    };
-    if body.len() > 2 && (1..).zip(body.iter()).all(is_numbered) {
+    let is_longer = |record: &StringRecord| record.len() == header.len() + 1;
+    if !(body.iter().all(is_longer) && body.iter().any(|record| used(record) > header.len())) {
+        return;
+    }
+    let names: foldhash::HashSet<&str> = body.iter().map(|record| &record[0]).collect();
+    let are_quoted =
+        body.iter().all(|record| text[offset_of(record)..].trim_start().starts_with('"'));
+    let count_up =
+        body.len() > 2 && (1..).zip(&*body).all(|(at, row): (u32, _)| row[0] == at.to_string());
+    if names.len() == body.len() && (are_quoted || count_up || body.len() >= ENOUGH_ROW_NAMES) {
         *header = [""].into_iter().chain(header.iter()).collect();
     }
-}
-
-fn unnamed(at: usize, has_header: bool) -> String {
-    if has_header { format!("unnamed {}", at + 1) } else { (at + 1).to_string() }
 }

@@ -1,8 +1,8 @@
-//! Where a CSV's table begins, and whether that is with a header.
+//! Where the table of a CSV or a sheet begins, and whether that is with a header.
 
 use csv::StringRecord;
 
-use super::{Cell, Expected, Options, Spelling, loose_name};
+use super::{Cell, DateReadings, Expected, Markers, Numeral, Options, loose_name, unquoted};
 use crate::error::{Error, Result};
 
 /// How far down a header is looked for by name.
@@ -24,16 +24,17 @@ pub fn filled(record: &StringRecord) -> usize {
 pub fn find_start(
     sample: &[StringRecord],
     options: &Options,
-    expected: &Expected,
+    expected: &Expected<'_>,
+    missing: &Markers,
 ) -> Result<Start> {
-    let (said, spelling) = (options.flag("header")?, &expected.spelling);
+    let said = options.flag("header")?;
     let mut shapes: Vec<(usize, usize)> =
         sample.iter().map(|record| (record.len(), filled(record))).collect();
     shapes.sort_unstable();
     let (usual_len, usually_filled) = shapes[shapes.len() * 3 / 4];
     let is_short_title = |record: &StringRecord| {
         record.len() < usual_len
-            && is_word(&record[0], spelling)
+            && is_word(&record[0], missing)
             && (2 * filled(record) <= usually_filled + 1 || record[0].starts_with('#'))
     };
     // A spreadsheet pads its title to the table's width, and then it looks like a row with gaps.
@@ -48,8 +49,8 @@ pub fn find_start(
     let after_titles = count(&is_title);
     let header = match said {
         Some(false) => None,
-        _ if let Some(named) = find_by_name(sample, after_titles, expected) => Some(named),
-        _ => (said == Some(true) || is_header(&sample[after_titles..], expected)?)
+        _ if let Some(named) = find_by_name(sample, after_titles, expected, missing) => Some(named),
+        _ => (said == Some(true) || is_header(&sample[after_titles..], expected, missing)?)
             .then_some(after_titles),
     };
     Ok(Start {
@@ -62,7 +63,8 @@ pub fn find_start(
 fn find_by_name(
     sample: &[StringRecord],
     after_titles: usize,
-    expected: &Expected,
+    expected: &Expected<'_>,
+    missing: &Markers,
 ) -> Option<usize> {
     let names: foldhash::HashSet<String> =
         expected.names.iter().map(|name| loose_name(name)).collect();
@@ -79,14 +81,14 @@ fn find_by_name(
         let found = record
             .iter()
             .enumerate()
-            .filter(|&(column, cell)| names.contains(&loose_name(cell)) && !recurs(column))
+            .filter(|&(column, cell)| {
+                names.contains(&loose_name(unquoted(cell))) && !recurs(column)
+            })
             .count();
-        let is_all_words = || {
-            record.iter().all(|cell| cell.trim().is_empty() || is_word(cell, &expected.spelling))
-        };
+        let is_all_words =
+            || record.iter().all(|cell| cell.trim().is_empty() || is_word(cell, missing));
         let is_like_data = |other: &&StringRecord| {
-            filled(other) >= filled(record)
-                && other.iter().any(|cell| !is_word(cell, &expected.spelling))
+            filled(other) >= filled(record) && other.iter().any(|cell| !is_word(cell, missing))
         };
         let follows_titles = || {
             sample[..at].iter().filter(is_like_data).count() <= 1 && (found > 1 || is_all_words())
@@ -103,34 +105,40 @@ fn find_by_name(
         .map(|(.., at)| at)
 }
 
-fn is_word(cell: &str, spelling: &Spelling) -> bool {
-    spelling.number_of(&Cell::Text(cell.into())).is_none()
-        && !spelling.depends_on_decimal(cell.trim())
+fn is_word(cell: &str, missing: &Markers) -> bool {
+    Numeral::of(Cell::Text(cell)).is_none()
+        && !missing.is_missing(Cell::Text(cell))
+        && DateReadings::of(cell.trim()).is_none()
 }
 
-fn is_header(sample: &[StringRecord], expected: &Expected) -> Result<bool> {
-    let (first, body, spelling) = (&sample[0], &sample[1..], &expected.spelling);
+fn is_header(sample: &[StringRecord], expected: &Expected<'_>, missing: &Markers) -> Result<bool> {
+    let (first, body) = (&sample[0], &sample[1..]);
     let below = |column: usize| {
         body.iter()
             .filter_map(move |record| record.get(column))
             .map(str::trim)
-            .filter(|cell| !spelling.is_missing(cell))
+            .filter(|cell| !missing.is_missing(Cell::Text(cell)))
     };
     let holds_numbers = |column: usize| {
-        2 * below(column).filter(|cell| is_word(cell, spelling)).count() < below(column).count()
+        2 * below(column).filter(|cell| is_word(cell, missing)).count() < below(column).count()
     };
-    let cells =
-        || first.iter().map(str::trim).enumerate().filter(|(_, cell)| !spelling.is_missing(cell));
+    let cells = || {
+        first
+            .iter()
+            .map(str::trim)
+            .enumerate()
+            .filter(|(_, cell)| !missing.is_missing(Cell::Text(cell)))
+    };
     let (words, numbers): (Vec<_>, Vec<_>) =
-        cells().filter(|&(at, _)| holds_numbers(at)).partition(|(_, cell)| is_word(cell, spelling));
+        cells().filter(|&(at, _)| holds_numbers(at)).partition(|(_, cell)| is_word(cell, missing));
     let recurs =
-        cells().any(|(at, cell)| is_word(cell, spelling) && below(at).any(|other| other == cell));
+        cells().any(|(at, cell)| is_word(cell, missing) && below(at).any(|other| other == cell));
     let has_few_values = |column: usize| {
         2 * below(column).collect::<foldhash::HashSet<_>>().len() <= below(column).count()
     };
     let stands_out = !recurs
         && body.len() >= ENOUGH_ROWS
-        && cells().any(|(at, cell)| is_word(cell, spelling) && has_few_values(at));
+        && cells().any(|(at, cell)| is_word(cell, missing) && has_few_values(at));
     let ambiguous = |cause: &str| {
         let message = format!(
             "the first row {cause}, so it may be a header or data; give `header=true` or `header=false`"
@@ -151,4 +159,19 @@ fn is_header(sample: &[StringRecord], expected: &Expected) -> Result<bool> {
         _ if stands_out => ambiguous("has numbers, but also text that no other row has"),
         _ => Ok(false),
     }
+}
+
+/// The names of `width` columns under `header`.
+pub fn names(header: Option<&StringRecord>, width: usize) -> impl Iterator<Item = String> {
+    (0..width).map(move |at| {
+        match header.map(|header| unquoted(header.get(at).unwrap_or("").trim())) {
+            Some("") => unnamed(at),
+            Some(name) => name.into(),
+            None => (at + 1).to_string(),
+        }
+    })
+}
+
+pub fn unnamed(at: usize) -> String {
+    format!("unnamed {}", at + 1)
 }

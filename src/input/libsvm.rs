@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svm::{Rows, SparseRows};
 
-use super::{Bounds, Data, Expected, Table, Values, lost_line_ends};
+use super::{Bounds, Cells, Data, Expected, Table, lost_line_ends};
 use crate::error::{Error, Place, Result, quoted};
 
 const PIECE_BYTES: usize = 1 << 18;
@@ -36,13 +36,13 @@ struct Piece {
     fault: Option<String>,
 }
 
-pub fn read(text: &str, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+pub fn read(text: &str, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let count = |byte: u8| memchr::memchr_iter(byte, text.as_bytes()).count();
     let entries = count(b':');
     let bytes = entries * 12 + (count(b'\n') + count(b'\r') + 1) * 24;
     // The pieces and the whole exist side by side for a moment.
     let mut held = bounds.memory.reserve(2 * bytes)?;
-    let parse = |piece: &&str| parse_piece(piece, &expected);
+    let parse = |piece: &&str| parse_piece(piece, expected);
     let pieces = split_at_lines(text);
     let pieces: Vec<Piece> = if pieces.len() > 1 {
         pieces.par_iter().map(parse).collect()
@@ -79,13 +79,8 @@ pub fn read(text: &str, expected: Expected, bounds: Bounds<'_>) -> Result<Table>
         rows.count_from_zero();
     }
     held.shrink_to(bytes);
-    let labels = labels.iter().any(|label| !label.is_nan()).then_some(Values::Numbers(labels));
-    Ok(Table {
-        labels,
-        from_zero,
-        lines,
-        ..Table::new(Data::Matrix(Rows::Sparse(rows)), expected.spelling, held)
-    })
+    let labels = labels.iter().any(|label| !label.is_nan()).then_some(Cells::Numbers(labels));
+    Ok(Table { labels, from_zero, lines, ..Table::new(Data::Matrix(Rows::Sparse(rows)), held) })
 }
 
 fn split_at_lines(mut text: &str) -> Vec<&str> {
@@ -101,7 +96,7 @@ fn split_at_lines(mut text: &str) -> Vec<&str> {
     pieces
 }
 
-fn parse_piece(text: &str, expected: &Expected) -> Piece {
+fn parse_piece(text: &str, expected: &Expected<'_>) -> Piece {
     let rows = SparseRows::with_capacity(0, memchr::memchr_iter(b':', text.as_bytes()).count());
     let mut piece = Piece {
         rows,
@@ -128,7 +123,7 @@ fn parse_piece(text: &str, expected: &Expected) -> Piece {
 }
 
 impl Piece {
-    fn add_line(&mut self, line: &[u8], expected: &Expected) -> Result<(), String> {
+    fn add_line(&mut self, line: &[u8], expected: &Expected<'_>) -> Result<(), String> {
         let first = token(line);
         let has_label = !first.contains(&b':');
         let label = fast_float2::parse(first).ok().filter(|label: &f64| label.is_finite());

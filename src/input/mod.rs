@@ -3,33 +3,49 @@
 //! A [`Payload`] is opened into a [`Document`]: decompressed, taken out of its form, with the
 //! [`Options`] of the query, the form and the JSON body merged. The document is then read by the
 //! reader of its [`Format`]. Nothing after the table knows what that was.
+//!
+//! A reader keeps each [`Cell`] as it was sent. The column that a cell is in gives it its meaning
+//! later, by way of [`NumberSpelling`] or [`DateSpelling`].
 
+mod cells;
 mod columns;
 mod csv;
+mod date_text;
+mod dates;
 mod dialect;
 mod format;
 mod header;
 mod json;
 pub mod libsvm;
 mod npy;
+mod numbers;
+pub mod numeral;
 pub mod options;
+mod parquet;
 mod payload;
 mod records;
 mod spelling;
 mod table;
 mod tensors;
+mod totals;
+mod xlsx;
 
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use svm::{Budget, Reservation};
 
+pub use cells::{Cell, Cells, Distinct};
+pub use date_text::{DAY, DateOrder, DateReadings};
+pub use dates::{DateSpelling, DateUnit};
 pub use format::Format;
 pub use libsvm::Indexing;
+pub use numbers::{NumberSpelling, NumberSurvey, common_decimal, truth};
+pub use numeral::{Decimal, Numeral};
 pub use options::Options;
 pub use payload::{Document, Payload};
-pub use spelling::{Decimal, Spelling, looks_like_date};
-pub use table::{Cell, Coded, Column, Data, Table, Values, find_name, loose_name};
+pub use spelling::{Markers, Spelling, loose_name, normalised, unquoted};
+pub use table::{Column, Data, Source, Table, find_name};
 pub use tensors::{Tensor, read_tensors};
 
 use crate::config::Settings;
@@ -44,41 +60,45 @@ pub struct Bounds<'a> {
 
 /// What a model tells the readers about the rows that it expects. Training has the default.
 #[derive(Default)]
-pub struct Expected {
+pub struct Expected<'a> {
     pub is_training: bool,
-    /// The names by which to recognise a header.
-    pub names: Vec<String>,
-    /// The numbers of values that a row without names may have.
+    /// The model's columns, or in training the target. A header is recognised by them.
+    pub names: Vec<&'a str>,
+    /// The columns that hold a list of numbers in each cell.
+    pub vectors: Vec<&'a str>,
+    /// The numbers of values that a row without names may have. The first is the usual one.
     pub widths: Vec<usize>,
-    /// Columns to keep as written, even if they look like numbers.
-    pub verbatim: Vec<String>,
-    pub spelling: Spelling,
+    /// Whether any column is more than a number, so that rows must not be read as a matrix.
+    pub needs_cells: bool,
+    pub missing: Markers,
     pub indexing: Indexing,
 }
 
+impl Expected<'_> {
+    /// Whether a row is one value, so that a flat list of values is as many rows.
+    fn takes_lone_values(&self) -> bool {
+        self.widths.first() == Some(&1) && self.vectors.is_empty()
+    }
+}
+
 impl Document {
-    pub fn read(&self, mut expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
-        if matches!(self.format, Format::Json | Format::JsonLines) {
-            expected.spelling.decimal = expected.spelling.decimal.map(Decimal::with_points);
-        }
-        expected.spelling.apply(&self.options)?;
+    pub fn read(&self, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
+        let spelling = Spelling::new(&self.options, &expected.missing)?;
+        let text = || decode_text(&self.bytes, &self.options, bounds);
         let table = match self.format {
             Format::Json => json::read(self, expected, bounds),
+            Format::JsonLines => json::read_lines(&text()?.0, expected, bounds),
+            Format::Csv | Format::Tsv => csv::read(&text()?.0, self, expected, &spelling, bounds),
+            Format::Libsvm => libsvm::read(&text()?.0, expected, bounds),
             Format::Npy => npy::read(&self.bytes, expected, bounds),
-            text_format => {
-                let (text, _held) = decode_text(&self.bytes, &self.options, bounds)?;
-                match text_format {
-                    Format::JsonLines => json::read_lines(&text, expected, bounds),
-                    Format::Libsvm => libsvm::read(&text, expected, bounds),
-                    _ => csv::read(&text, self, expected, bounds),
-                }
-            }
+            Format::Parquet => parquet::read(&self.bytes, bounds),
+            Format::Xlsx => xlsx::read(self, expected, &spelling, bounds),
         }?;
         if table.len() == 0 {
             return Err(Error::unusable("no_rows", "the data has no rows").field("x"));
         }
         bounds.check_rows(table.len())?;
-        Ok(table)
+        Ok(Table { spelling, ..table })
     }
 }
 
@@ -93,6 +113,14 @@ impl Bounds<'_> {
                 "max_rows",
                 limit,
             ));
+        }
+        Ok(())
+    }
+
+    /// For what a compressed file holds.
+    fn check_unpacked(self, bytes: usize) -> Result<()> {
+        if bytes > self.settings.max_body {
+            return Err(Payload::too_large(self.settings.max_body).within("after decompression"));
         }
         Ok(())
     }
@@ -150,12 +178,17 @@ pub fn decode_text<'a>(
     if let Some(offset) = fault {
         let line = text[..offset].matches('\n').count() + 1;
         let message = format!(
-            "line {line} is not {} text; name the file's encoding, as in `charset=windows-1252`, or its `format`, or its `Content-Encoding` if it is compressed; save a spreadsheet as CSV",
+            "line {line} is not {} text; name the file's encoding, as in `charset=windows-1252`, or its `format`, or its `Content-Encoding` if it is compressed",
             encoding.name()
         );
         return Err(Error::unreadable("invalid_text", message).field("charset").line(line));
     }
     Ok((text, held))
+}
+
+/// Runs a reader whose crate may panic on a damaged file.
+fn guarded<T>(read: impl FnOnce() -> Result<T>, damaged: impl FnOnce() -> Error) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged()))
 }
 
 fn lost_line_ends() -> Error {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, quoted};
 const LONGEST_HEADER: usize = 4096;
 const MOST_BRACKETS: usize = 8;
 
-pub fn read(bytes: &[u8], expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+pub fn read(bytes: &[u8], expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let unreadable = |cause: String| {
         Error::unreadable("invalid_npy", format!("the .npy file cannot be read: {cause}"))
     };
@@ -48,7 +48,7 @@ pub fn read(bytes: &[u8], expected: Expected, bounds: Bounds<'_>) -> Result<Tabl
     })?;
     let (len, width) = match header.shape[..] {
         [len, width] => (len, width),
-        [count] if expected.is_training || expected.widths.first() == Some(&1) => (count, 1),
+        [count] if expected.is_training || expected.takes_lone_values() => (count, 1),
         [count] => (1, count),
         _ => {
             return Err(Error::unusable(
@@ -71,11 +71,7 @@ pub fn read(bytes: &[u8], expected: Expected, bounds: Bounds<'_>) -> Result<Tabl
     let held = bounds
         .memory
         .reserve(element.decoded_bytes(len * width) * if is_fortran { 2 } else { 1 })?;
-    Ok(Table::new(
-        Data::Matrix(element.decode(data, len, width, is_fortran)),
-        expected.spelling,
-        held,
-    ))
+    Ok(Table::new(Data::Matrix(element.decode(data, len, width, is_fortran)), held))
 }
 
 /// A kind of packed number.
@@ -106,6 +102,15 @@ impl Element {
 
     pub fn decoded_bytes(self, count: usize) -> usize {
         count * if self.fits_f32() { 4 } else { 8 }
+    }
+
+    /// The digits of each little-endian number, if it is a whole one that `f64` could round.
+    pub fn long_numerals(self, data: &[u8]) -> Option<impl Iterator<Item = String>> {
+        let numeral = move |&bytes: &[u8; 8]| match self.kind {
+            b'i' => i64::from_le_bytes(bytes).to_string(),
+            _ => u64::from_le_bytes(bytes).to_string(),
+        };
+        (self.size == 8 && self.kind != b'f').then(|| data.as_chunks().0.iter().map(numeral))
     }
 
     /// `data` must hold exactly `len × width` numbers.

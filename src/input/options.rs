@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Map, Value};
 
-use super::Format;
+use super::{DateOrder, Format};
 use crate::error::{Error, Result, listed, quoted};
 
 /// One option, for checking names and for the API description.
@@ -40,7 +40,13 @@ pub const READING: &[Spec] = &[
         "A CSV's separator: one character, or `tab`, `semicolon` or `space`.",
     ),
     spec("decimal", Shape::Text, "The decimal mark: `point` or `comma`."),
-    spec("header", Shape::Flag, "Whether a CSV's first row names its columns."),
+    spec(
+        "date_order",
+        Shape::Choice(DateOrder::NAMES),
+        "Whether 01/02/2026 has its day or its month first, where no cell of its column tells.",
+    ),
+    spec("sheet", Shape::Text, "A workbook's sheet, by name or by number from 1."),
+    spec("header", Shape::Flag, "Whether the first row of a CSV or a sheet names its columns."),
     spec(
         "charset",
         Shape::Text,
@@ -104,6 +110,10 @@ impl Options {
 
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.0.get(name)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn has(&self, name: &str) -> bool {

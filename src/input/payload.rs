@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
 use super::format::Labelling;
-use super::options::one_of;
+use super::options::{Spec, one_of};
 use super::{Bounds, Format, Options, decode_text, json};
 use crate::error::{Error, Kind, Result, quoted};
 
@@ -30,7 +30,7 @@ pub struct Payload {
 pub struct Document {
     pub format: Format,
     pub options: Options,
-    /// For JSON, the rows alone.
+    /// For JSON, the rows alone: `x`, or a body that is a table itself.
     pub bytes: Bytes,
     /// A JSON body's `y`.
     pub labels: Option<Bytes>,
@@ -63,18 +63,24 @@ impl Payload {
         )
     }
 
+    /// Whether it may hold far more than its size shows.
+    pub fn may_unpack(&self) -> bool {
+        !self.content_encoding.is_empty()
+            || self.content_type.contains("form-data")
+            || [&b"PAR"[..], b"PK"].iter().any(|start| self.bytes.starts_with(start))
+    }
+
     /// The body without its `Content-Encoding`.
     pub fn decompressed(&self, bounds: Bounds<'_>) -> Result<Bytes> {
         decompress(self.bytes.clone(), &self.content_encoding.trim().to_ascii_lowercase(), bounds)
     }
 
     /// The body or the form's file, what says its format, and the options of the query and form.
-    pub fn unwrap(&self, bounds: Bounds<'_>) -> Result<(Bytes, Labelling, Options)> {
+    pub fn unpack(&self, bounds: Bounds<'_>) -> Result<(Bytes, Labelling, Options)> {
         let (mut options, bytes) = (Options::from_query(&self.query)?, self.decompressed(bounds)?);
-        let media_type =
-            self.content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        if media_type != "multipart/form-data" {
-            return Ok((bytes, Labelling { media_type, file_name: None }, options));
+        let labelling = Labelling::new(&self.content_type, None);
+        if labelling.media_type != "multipart/form-data" {
+            return Ok((bytes, labelling, options));
         }
         // The parser copies the form once.
         let held = bounds.memory.reserve(bytes.len())?;
@@ -87,44 +93,31 @@ impl Payload {
         ))
     }
 
-    pub fn open(&self, bounds: Bounds<'_>) -> Result<Document> {
-        let (mut bytes, labelling, mut options) = self.unwrap(bounds)?;
-        let format = match options.one("format", one_of(Format::NAMES), Format::named)? {
-            Some(asked) => Some(asked),
-            None => labelling.format()?,
-        };
+    /// Refuses any option that is not among `known`.
+    pub fn open(&self, known: &[&[Spec]], bounds: Bounds<'_>) -> Result<Document> {
+        let (mut bytes, labelling, mut options) = self.unpack(bounds)?;
         if bytes.trim_ascii().is_empty() {
             return Err(Error::unreadable(
                 "empty_body",
                 "the body is empty; send rows, as in {\"x\": [[1, 2]]}",
             ));
         }
-        if let Some((_, charset)) =
-            self.content_type.split_once("charset=").filter(|_| !options.has("charset"))
-        {
-            options.insert(
-                "charset",
-                charset.split(';').next().unwrap_or_default().trim_matches(['"', ' ']).into(),
-            )?;
+        let format = match options.one("format", one_of(Format::NAMES), Format::named)? {
+            Some(asked) => asked,
+            None => labelling.format(&bytes)?,
+        };
+        if let Some(charset) = labelling.charset.filter(|_| !options.has("charset")) {
+            options.insert("charset", charset.into())?;
         }
-        if format.is_none()
-            && bytes
-                .trim_ascii_start()
-                .first()
-                .is_some_and(|first| !b"{[\xef\xff\xfe".contains(first))
-        {
-            let message = "the body is not JSON; for a CSV or another file, use `curl --data-binary @file` (not `-d`, which strips line ends) \
-                           with its Content-Type, such as text/csv, or with `format`";
-            return Err(Error::unreadable("invalid_json", message));
-        }
-        let (format, mut labels) = (format.unwrap_or(Format::Json), None);
+        let mut labels = None;
         if format == Format::Json {
             bytes = match decode_text(&bytes, &options, bounds)? {
                 (std::borrow::Cow::Borrowed(text), _) => bytes.slice_ref(text.as_bytes()),
                 (std::borrow::Cow::Owned(text), held) => Self::accounted(text.into_bytes(), held),
             };
-            (bytes, labels) = json::split(&bytes, &mut options, bounds)?;
+            (bytes, labels) = json::split(&bytes, &mut options, known, bounds)?;
         }
+        options.allow_only(known)?;
         Ok(Document { format, options, bytes, labels })
     }
 
@@ -158,15 +151,10 @@ async fn read_form(
             (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
         match name.as_str() {
             "data" if file.is_none() => {
-                let media_type = field
-                    .content_type()
-                    .map(|media_type| media_type.essence_str().into())
-                    .unwrap_or_default();
-                let file_name = Some(file_name.unwrap_or_default().to_lowercase());
-                file = Some((
-                    field.bytes().await.map_err(unreadable)?,
-                    Labelling { media_type, file_name },
-                ));
+                let content_type =
+                    field.content_type().map(ToString::to_string).unwrap_or_default();
+                let labelling = Labelling::new(&content_type, Some(file_name.unwrap_or_default()));
+                file = Some((field.bytes().await.map_err(unreadable)?, labelling));
             }
             _ if name == "data" || file_name.is_some() => {
                 let message = format!(
@@ -204,7 +192,6 @@ fn decompress(bytes: Bytes, encoding: &str, bounds: Bounds<'_>) -> Result<Bytes>
             return Err(Error::new(Kind::UnsupportedMedia, "unsupported_encoding", message));
         }
     };
-    let limit = bounds.settings.max_body;
     let (mut plain, mut held) = (Vec::new(), bounds.memory.nothing());
     loop {
         Payload::make_room(&mut plain, INFLATED_AT_ONCE, &mut held)
@@ -214,9 +201,7 @@ fn decompress(bytes: Bytes, encoding: &str, bounds: Bounds<'_>) -> Result<Bytes>
             .take(INFLATED_AT_ONCE as u64)
             .read_to_end(&mut plain)
             .map_err(broken)?;
-        if plain.len() > limit {
-            return Err(Payload::too_large(limit).within("after decompression"));
-        }
+        bounds.check_unpacked(plain.len())?;
         if added < INFLATED_AT_ONCE {
             held.shrink_to(plain.len());
             return Ok(Payload::accounted(plain, held));

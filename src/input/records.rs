@@ -2,8 +2,7 @@
 
 use csv::StringRecord;
 
-use super::dialect;
-use super::header::filled;
+use super::dialect::Dialect;
 use crate::error::{Error, Result};
 
 /// Whole records of a file.
@@ -26,13 +25,14 @@ impl<'a> Piece<'a> {
     }
 
     /// Pieces of about `size` bytes, or the whole if a quoted cell might span two lines.
-    pub fn split(mut self, size: usize) -> Vec<Self> {
+    pub fn split(mut self, size: usize, quote: u8) -> Vec<Self> {
         let (mut pieces, bytes, mut is_quoted) = (Vec::new(), self.text.as_bytes(), false);
         let ends_inside_quotes = |at: usize| {
-            is_quoted ^= bytes[at] == b'"';
+            is_quoted ^= bytes[at] == quote;
             is_quoted && bytes[at] == b'\n'
         };
-        if bytes.len() > size && !memchr::memchr2_iter(b'"', b'\n', bytes).any(ends_inside_quotes) {
+        if bytes.len() > size && !memchr::memchr2_iter(quote, b'\n', bytes).any(ends_inside_quotes)
+        {
             while let Some(end) =
                 self.text.as_bytes().get(size..).and_then(|rest| memchr::memchr(b'\n', rest))
             {
@@ -49,21 +49,17 @@ impl<'a> Piece<'a> {
 pub struct Records<'a> {
     reader: csv::Reader<&'a [u8]>,
     piece: Piece<'a>,
-    delimiter: u8,
+    dialect: Dialect,
     has_quotes: bool,
 }
 
 impl<'a> Records<'a> {
-    pub fn new(piece: Piece<'a>, delimiter: u8) -> Self {
-        Self {
-            reader: dialect::records(piece.text, delimiter),
-            piece,
-            delimiter,
-            has_quotes: piece.text.contains('"'),
-        }
+    pub fn new(piece: Piece<'a>, dialect: Dialect) -> Self {
+        let has_quotes = piece.text.contains(char::from(dialect.quote));
+        Self { reader: dialect.reader(piece.text), piece, dialect, has_quotes }
     }
 
-    /// Reads the next record that is not empty, and returns the line that it starts on.
+    /// Reads the next record that is not an empty line, and returns the line that it starts on.
     pub fn next(&mut self, record: &mut StringRecord) -> Result<Option<usize>> {
         while self
             .reader
@@ -93,31 +89,27 @@ impl<'a> Records<'a> {
                 .line(line));
             }
             // In a table of one column, `""` is how a missing value differs from an empty line.
-            if record.get(0).is_some_and(|cell| !trim(cell).is_empty())
-                || filled(record) > 0
-                || written.trim_ascii() == b"\"\""
-            {
+            if record.len() > 1 || !written.trim_ascii().is_empty() {
                 return Ok(Some(line));
             }
         }
         Ok(None)
     }
 
+    /// What follows the first record.
+    pub fn after_first(mut self) -> Result<Piece<'a>> {
+        self.next(&mut StringRecord::new())?;
+        Ok(self.piece.split_at(self.reader.position().byte() as usize).1)
+    }
+
     /// A stray quote swallows the rows up to the next one, which then stands inside a cell.
     fn closes_its_quotes(&self, written: &[u8]) -> bool {
-        let parts = || written.split(|&byte| byte == b'"');
+        let parts = || written.split(|&byte| byte == self.dialect.quote);
         let ends_a_cell = |after: &[u8]| {
-            after.first().is_none_or(|&next| next == self.delimiter || next.is_ascii_whitespace())
+            after
+                .first()
+                .is_none_or(|&next| next == self.dialect.delimiter || next.is_ascii_whitespace())
         };
         parts().count() % 2 == 1 && parts().step_by(2).skip(1).all(ends_a_cell)
-    }
-}
-
-/// `str::trim`, with a short cut for the usual cell.
-#[inline]
-pub fn trim(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => cell,
-        _ => cell.trim(),
     }
 }

@@ -1,22 +1,23 @@
 //! The one shape that every format is read into.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use svm::{Reservation, Rows};
 
-use super::Spelling;
-use super::columns::Coder;
 use super::options::nearest;
+use super::{Cells, Spelling, loose_name};
 use crate::error::{Error, Place, Result, listed, quoted};
 
 pub struct Table {
     pub data: Data,
     /// Targets that came beside the rows: JSON's `y`, or LIBSVM's labels.
-    pub labels: Option<Values>,
-    /// How the text in its cells is to be understood.
+    pub labels: Option<Cells>,
     pub spelling: Spelling,
     /// Whether text cells were strings by the sender's choice, as in JSON.
     pub typed: bool,
+    /// Whether it is separated as spreadsheets do where `1.250` is a thousand and more.
+    pub points_may_group: bool,
     /// Whether LIBSVM indices counted from 0.
     pub from_zero: bool,
     /// The line that each row starts on, if the format has lines.
@@ -34,52 +35,42 @@ pub enum Data {
 #[derive(Clone)]
 pub struct Column {
     pub name: String,
-    pub values: Values,
+    pub cells: Cells,
 }
 
-#[derive(Clone)]
-pub enum Values {
-    /// NaN stands for a missing one.
-    Numbers(Vec<f64>),
-    Coded(Coded),
+/// A column with its table, which says how cells are spelt and where a row is.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub table: &'a Table,
+    pub name: &'a str,
+    pub cells: &'a Cells,
 }
 
-/// Each row's place in a dictionary of distinct cells.
-#[derive(Clone)]
-pub struct Coded {
-    pub codes: Vec<u32>,
-    pub dictionary: Vec<Cell>,
-}
+impl<'a> Source<'a> {
+    pub fn spelling(self) -> &'a Spelling {
+        &self.table.spelling
+    }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Cell {
-    Blank,
-    Bool(bool),
-    Number(f64),
-    Text(Box<str>),
-    /// A JSON list or object, which can only stand in a column that nothing uses.
-    Nested,
-}
+    /// An error that names a cell; `fault` follows its text.
+    pub fn refuse(self, row: usize, code: &'static str, fault: impl Display) -> Error {
+        let (place, text) = (self.table.place(row), quoted(&self.cells.get(row).text()));
+        let message = format!("{place}, column {}: {text} {fault}", quoted(self.name));
+        Error::unusable(code, message).at(place).column(self.name)
+    }
 
-impl std::fmt::Display for Cell {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Blank => Ok(()),
-            Self::Nested => out.write_str("(a list or an object)"),
-            Self::Bool(value) => value.fmt(out),
-            Self::Number(value) => value.fmt(out),
-            Self::Text(text) => text.fmt(out),
-        }
+    pub fn reserve(self, bytes: usize) -> Result<Reservation> {
+        Ok(self.table.held.budget().reserve(bytes)?)
     }
 }
 
 impl Table {
-    pub(super) fn new(data: Data, spelling: Spelling, held: Reservation) -> Self {
+    pub(super) fn new(data: Data, held: Reservation) -> Self {
         Self {
             data,
             labels: None,
-            spelling,
+            spelling: Spelling::default(),
             typed: true,
+            points_may_group: false,
             from_zero: false,
             lines: Vec::new(),
             held,
@@ -147,10 +138,29 @@ impl Table {
         .column(reference))
     }
 
+    pub fn source<'a>(&'a self, column: &'a Column) -> Source<'a> {
+        Source { table: self, name: &column.name, cells: &column.cells }
+    }
+
     pub fn column(&self, index: usize) -> Cow<'_, Column> {
         match &self.data {
             Data::Columns { columns, .. } => Cow::Borrowed(&columns[index]),
             Data::Matrix(rows) => Cow::Owned(Column::of_matrix(rows, index)),
+        }
+    }
+
+    /// Makes the cells of `rows`, which ascend, blank in every column.
+    pub fn blank(&mut self, rows: &[u32]) {
+        if let Data::Columns { columns, .. } = &mut self.data {
+            columns.iter_mut().for_each(|column| column.cells.blank(rows));
+        }
+    }
+
+    /// Takes all the columns out, which leaves what is known about the rows.
+    pub fn take_columns(&mut self) -> Vec<Column> {
+        match &mut self.data {
+            Data::Matrix(_) => Vec::new(),
+            Data::Columns { columns, .. } => std::mem::take(columns),
         }
     }
 
@@ -173,12 +183,12 @@ impl Table {
                 "target",
                 "cannot be given: the data has its own labels, as `y` or at the start of each line",
             )),
-            (Some(values), None) if values.len() != self.len() => Err(Error::unusable(
+            (Some(cells), None) if cells.len() != self.len() => Err(Error::unusable(
                 "length_mismatch",
-                format!("`x` has {} rows, but `y` has {} values", self.len(), values.len()),
+                format!("`x` has {} rows, but `y` has {} values", self.len(), cells.len()),
             )
             .field("y")),
-            (Some(values), None) => Ok(Some((Column { name: "y".into(), values }, None))),
+            (Some(cells), None) => Ok(Some((Column { name: "y".into(), cells }, None))),
             (None, Some(reference)) => {
                 let position = self.find("target", reference)?;
                 Ok(Some((self.remove(position), Some(position))))
@@ -200,6 +210,37 @@ impl Table {
         Ok(())
     }
 
+    /// Makes a matrix one column, with a vector in each cell.
+    pub fn gather_into_vectors(&mut self, width: usize) -> Result<()> {
+        if let Data::Matrix(rows) = &self.data {
+            self.held.grow(rows.len() * (width + 1) * 8)?;
+            let mut values = vec![0.0; rows.len() * width];
+            rows.iter().zip(values.chunks_mut(width)).for_each(|(row, line)| row.write_dense(line));
+            let ends = (1..=rows.len()).map(|count| count * width).collect();
+            let column = Column { name: "1".into(), cells: Cells::Vectors { values, ends } };
+            self.data = Data::Columns { columns: vec![column], named: false, len: rows.len() };
+        }
+        Ok(())
+    }
+
+    /// Makes columns of numbers a matrix, reading each with `read`.
+    pub fn join_into_matrix(
+        &mut self,
+        read: impl Fn(Source<'_>) -> Result<Vec<f64>>,
+    ) -> Result<()> {
+        if let Data::Columns { columns, len, .. } = &self.data {
+            let (len, width) = (*len, columns.len());
+            self.held.grow(len * (width + 1) * 8)?;
+            let mut values = vec![0.0; len * width];
+            for (at, column) in columns.iter().enumerate() {
+                let slots = values[at..].iter_mut().step_by(width);
+                slots.zip(read(self.source(column))?).for_each(|(slot, value)| *slot = value);
+            }
+            self.data = Data::Matrix(Rows::dense(len, width, values));
+        }
+        Ok(())
+    }
+
     /// Refuses a matrix with a value that is missing or infinite.
     pub fn check_finite(&self, advice: &str) -> Result<()> {
         let Data::Matrix(rows) = &self.data else { return Ok(()) };
@@ -214,74 +255,15 @@ impl Table {
             .at(place)
             .column(column))
     }
-
-    /// A column as numbers, with NaN for the missing. Any other cell is an error.
-    pub fn numbers<'a>(&self, name: &str, values: &'a Values) -> Result<Cow<'a, [f64]>> {
-        let refuse = |row: usize, cell: &Cell| {
-            let (place, text) = (self.place(row), cell.to_string());
-            let advice = if self.spelling.depends_on_decimal(&text) {
-                "it reads two ways, so give `decimal=comma` or `decimal=point`"
-            } else {
-                "correct it, or name it in `missing`"
-            };
-            let message = format!(
-                "{place}, column {}: {} is not a finite number; {advice}",
-                quoted(name),
-                quoted(&text)
-            );
-            Error::unusable("not_a_number", message).at(place).column(name)
-        };
-        match values {
-            Values::Numbers(numbers) => {
-                match numbers.iter().position(|number| number.is_infinite()) {
-                    Some(row) => Err(refuse(row, &Cell::Number(numbers[row]))),
-                    None if self.spelling.missing.is_empty() => Ok(numbers.into()),
-                    None => Ok(numbers
-                        .iter()
-                        .map(|&number| self.spelling.unless_marker(number))
-                        .collect()),
-                }
-            }
-            Values::Coded(Coded { codes, dictionary }) => {
-                let numbers: Vec<Option<f64>> =
-                    dictionary.iter().map(|cell| self.spelling.number_of(cell)).collect();
-                let number = |(row, &code): (usize, &u32)| {
-                    numbers[code as usize].ok_or_else(|| refuse(row, &dictionary[code as usize]))
-                };
-                codes.iter().enumerate().map(number).collect()
-            }
-        }
-    }
 }
 
 impl Column {
     fn of_matrix(rows: &Rows, index: usize) -> Self {
         Self {
             name: (index + 1).to_string(),
-            values: Values::Numbers(rows.iter().map(|row| row.get(index)).collect()),
+            cells: Cells::Numbers(rows.iter().map(|row| row.get(index)).collect()),
         }
     }
-}
-
-impl Values {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Numbers(numbers) => numbers.len(),
-            Self::Coded(coded) => coded.codes.len(),
-        }
-    }
-
-    pub fn coded(&self) -> Cow<'_, Coded> {
-        match self {
-            Self::Coded(coded) => Cow::Borrowed(coded),
-            Self::Numbers(numbers) => Cow::Owned(Coder::of_numbers(numbers).finish()),
-        }
-    }
-}
-
-/// A name without its case and surrounding space.
-pub fn loose_name(name: &str) -> String {
-    super::spelling::normalised(name.trim()).to_lowercase()
 }
 
 /// An exact name wins over a loose one, and any name over a position.

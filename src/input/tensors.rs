@@ -5,9 +5,10 @@ use serde_json::value::RawValue;
 use svm::Rows;
 use utoipa::ToSchema;
 
-use super::columns::ColumnsBuilder;
+use super::columns::{ColumnsBuilder, numbered};
 use super::npy::Element;
-use super::{Bounds, Column, Data, Expected, Spelling, Table, json};
+
+use super::{Bounds, Cell, Column, Data, Expected, Spelling, Table, json, loose_name};
 use crate::error::{Error, Result, quoted};
 
 #[derive(Deserialize, ToSchema)]
@@ -34,14 +35,22 @@ struct Parameters {
 pub fn read_tensors(
     tensors: &[Tensor<'_>],
     mut binary: &[u8],
-    expected: Expected,
+    expected: &Expected<'_>,
     bounds: Bounds<'_>,
 ) -> Result<Table> {
-    let is_column = tensors.len() > 1 || expected.widths.first() == Some(&1);
+    let is_column = tensors.len() > 1 || expected.takes_lone_values();
     let read = |tensor: &Tensor<'_>| {
-        tensor.read(&mut binary, is_column, bounds).map_err(|error| {
+        let is_vector =
+            expected.vectors.iter().any(|name| loose_name(name) == loose_name(&tensor.name));
+        let needs_cells = expected.needs_cells && !is_vector;
+        let table = tensor.read(&mut binary, is_column && !is_vector, needs_cells, bounds);
+        let mut table = table.map_err(|error| {
             error.within(format!("input {}", quoted(&tensor.name))).field("inputs")
-        })
+        })?;
+        if is_vector {
+            table.gather_into_vectors(table.width())?;
+        }
+        Ok(table)
     };
     let mut tables = tensors.iter().map(read).collect::<Result<Vec<Table>>>()?;
     let invalid = |message: String| Error::unusable("invalid_tensor", message).field("inputs");
@@ -52,8 +61,9 @@ pub fn read_tensors(
         )));
     }
     let len = tables.first().map(Table::len).ok_or_else(|| invalid("`inputs` is empty".into()))?;
+    let spelling = Spelling { missing: expected.missing.clone(), ..Spelling::default() };
     if tables.len() == 1 {
-        return Ok(Table { spelling: expected.spelling, ..tables.remove(0) });
+        return Ok(Table { spelling, ..tables.remove(0) });
     }
     let (mut columns, mut held) = (Vec::new(), bounds.memory.nothing());
     for (mut table, tensor) in tables.into_iter().zip(tensors) {
@@ -65,13 +75,19 @@ pub fn read_tensors(
             )));
         }
         held.grow(table.held.bytes())?;
-        columns.push(Column { name: tensor.name.clone(), values: table.remove(0).values });
+        columns.push(Column { name: tensor.name.clone(), cells: table.remove(0).cells });
     }
-    Ok(Table::new(Data::Columns { columns, named: true, len }, expected.spelling, held))
+    Ok(Table { spelling, ..Table::new(Data::Columns { columns, named: true, len }, held) })
 }
 
 impl Tensor<'_> {
-    fn read(&self, binary: &mut &[u8], is_column: bool, bounds: Bounds<'_>) -> Result<Table> {
+    fn read(
+        &self,
+        binary: &mut &[u8],
+        is_column: bool,
+        needs_cells: bool,
+        bounds: Bounds<'_>,
+    ) -> Result<Table> {
         let invalid = |message: String| Error::unusable("invalid_tensor", message);
         let (len, width) = match self.shape[..] {
             [len, width] if len > 0 && width > 0 => (len, width),
@@ -109,31 +125,34 @@ impl Tensor<'_> {
             .or(text)
             .ok_or_else(|| invalid("it has neither `data` nor `binary_data_size`".into()))?
             .len();
-        if len * width > size {
+        if len.saturating_mul(width) > size {
             return Err(mismatch());
         }
         let held =
             bounds.memory.reserve(if packed.is_some() { len * width * 8 } else { size * 4 })?;
         let rows = match (element, packed, text.unwrap_or_default()) {
             (Some(element), Some(packed), _) if packed.len() == len * width * element.size => {
+                if let Some(numerals) = element.long_numerals(packed).filter(|_| needs_cells) {
+                    return read_numerals(numerals, len, width, bounds);
+                }
                 element.decode(packed, len, width, false)
             }
             (Some(_), Some(_), _) => return Err(mismatch()),
-            (Some(_), None, text) => {
-                let values = Some(json::read_flat_numbers(text)?)
+            (Some(_), None, text) if !needs_cells => {
+                let values = Some(json::read_flat_numbers(text, width)?)
                     .filter(|values| values.len() == len * width);
                 Rows::dense(len, width, values.ok_or_else(mismatch)?)
             }
             (None, Some(packed), _) => {
                 return read_strings(packed, len, width, bounds)?.ok_or_else(mismatch);
             }
-            (None, None, text) => {
+            (_, None, text) => {
                 return Some(json::read_flat_cells(text, width, bounds)?)
                     .filter(|table| table.len() == len)
                     .ok_or_else(mismatch);
             }
         };
-        Ok(Table::new(Data::Matrix(rows), Spelling::default(), held))
+        Ok(Table::new(Data::Matrix(rows), held))
     }
 }
 
@@ -160,10 +179,7 @@ fn read_strings(
     width: usize,
     bounds: Bounds<'_>,
 ) -> Result<Option<Table>> {
-    let mut builder = ColumnsBuilder::new(len, bounds);
-    for column in 1..=width {
-        builder.add_column(column.to_string(), false)?;
-    }
+    let mut builder = ColumnsBuilder::with_columns(numbered(width), len, bounds)?;
     let mut next = || {
         let size = u32::from_le_bytes(packed.split_off(..4)?.try_into().ok()?);
         str::from_utf8(packed.split_off(..size as usize)?).ok()
@@ -171,9 +187,25 @@ fn read_strings(
     for _ in 0..len {
         for column in 0..width {
             let Some(text) = next() else { return Ok(None) };
-            builder.push_text(column, text);
+            builder.push(column, Cell::Text(text));
         }
         builder.end_row(width)?;
     }
-    Ok(packed.is_empty().then(|| builder.finish(false, Spelling::default())))
+    packed.is_empty().then(|| builder.finish(false)).transpose()
+}
+
+fn read_numerals(
+    mut numerals: impl Iterator<Item = String>,
+    len: usize,
+    width: usize,
+    bounds: Bounds<'_>,
+) -> Result<Table> {
+    let mut builder = ColumnsBuilder::with_columns(numbered(width), len, bounds)?;
+    for _ in 0..len {
+        for (column, numeral) in (0..width).zip(&mut numerals) {
+            builder.push(column, Cell::Numeral(&numeral));
+        }
+        builder.end_row(width)?;
+    }
+    builder.finish(false)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use svm::Control;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Jobs;
@@ -10,11 +11,13 @@ use super::run::Stop;
 use crate::error::{Error, Kind, Result};
 use crate::input::options::{READING, Shape, Spec, spec};
 use crate::input::{Bounds, Document, Payload};
-use crate::learn::{Plan, Recipe, TRAINING};
+use crate::learn::{self, Plan, Recipe, TRAINING, TableDescription};
 use crate::registry::{check_id, not_found};
-use crate::store::{Claim, Description, Idempotency, JobRecord, JobState, NewJob, new_id};
+use crate::store::{
+    Claim, Description, Idempotency, JobRecord, JobState, NewJob, Promotion, new_id,
+};
 
-pub const SUBMITTING: &[Spec] = &[
+const SUBMITTING: &[Spec] = &[
     spec(
         "id",
         Shape::Text,
@@ -33,6 +36,8 @@ pub const PUBLISHING: &[Spec] = &[spec(
     "Whether the new version goes live. By default it does, unless that would break callers.",
 )];
 
+pub const TRAINING_REQUEST: &[&[Spec]] = &[SUBMITTING, PUBLISHING, TRAINING, READING];
+
 pub struct Submission {
     pub payload: Payload,
     pub prefers_async: bool,
@@ -49,20 +54,19 @@ pub enum Submitted {
 /// A training request, read and checked.
 pub(super) struct Request {
     pub id: Option<String>,
-    pub promote: Option<bool>,
+    pub promotion: Promotion,
     pub plan: Plan,
 }
 
 impl Request {
     pub fn read(document: Document, bounds: Bounds<'_>) -> Result<Self> {
         let options = &document.options;
-        options.allow_only(&[SUBMITTING, PUBLISHING, TRAINING, READING])?;
-        let (id, promote) = (options.text("id")?, options.flag("promote")?);
+        let (id, promotion) = (options.text("id")?, options.flag("promote")?.into());
         id.as_deref().map(check_id).transpose()?;
         let recipe = Recipe::new(options)?;
-        let table = document.read(recipe.expected(), bounds)?;
+        let table = document.read(&recipe.expected(), bounds)?;
         drop(document);
-        Ok(Self { id, promote, plan: Plan::new(table, recipe, bounds)? })
+        Ok(Self { id, promotion, plan: Plan::new(table, recipe, bounds)? })
     }
 }
 
@@ -90,11 +94,28 @@ impl Jobs {
         self.tickets.clone().try_acquire_owned().map_err(|_| self.queue_full())
     }
 
+    /// What a training would make of the request's table.
+    pub async fn describe(&self, payload: Payload) -> Result<TableDescription> {
+        let registry = self.registry.clone();
+        let describing = self.readers.run(move || {
+            let bounds = registry.bounds();
+            let document = payload.open(TRAINING_REQUEST, bounds)?;
+            let recipe = Recipe::new(&document.options)?;
+            let table = document.read(&recipe.expected(), bounds)?;
+            drop((document, payload));
+            learn::describe(
+                &Plan::without_training(table, recipe, bounds)?,
+                &Control::new(bounds.memory.clone()),
+            )
+        });
+        describing.await
+    }
+
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<Submitted> {
         let Submission { payload, prefers_async, idempotency_key, request_id, ticket } = submission;
         let registry = self.registry.clone();
         let reading = self.readers.run(move || {
-            let document = payload.open(registry.bounds())?;
+            let document = payload.open(TRAINING_REQUEST, registry.bounds())?;
             let idempotency =
                 idempotency_key.map(|key| Idempotency { key, fingerprint: fingerprint(&document) });
             // A waited training frees its body as soon as it is a table.
@@ -117,7 +138,7 @@ impl Jobs {
                 return Ok(earlier);
             }
             self.registry
-                .check_replaceable(&claim.model, &request.plan.signature(), request.promote)
+                .check_replaceable(&claim.model, &request.plan.signature(), request.promotion)
                 .await?;
             if input.is_some() && store.queue_length().await? >= self.registry.settings.max_queue {
                 return Err(self.queue_full());
@@ -142,7 +163,7 @@ impl Jobs {
             request_id,
             job = claim.job,
             model = claim.model,
-            rows = request.plan.rows.len(),
+            rows = request.plan.data.rows.len(),
             "training accepted"
         );
         if input.is_some() {

@@ -15,7 +15,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use intake::{PUBLISHING, SUBMITTING, Submission, Submitted};
+pub use intake::{PUBLISHING, Submission, Submitted, TRAINING_REQUEST};
 
 use crate::config::Role;
 use crate::error::{Error, Kind, Result, quoted};

@@ -100,7 +100,7 @@ impl Jobs {
         slot: Slot,
         request: Request,
     ) -> Result<Description> {
-        let Request { plan, promote, .. } = request;
+        let Request { plan, promotion, .. } = request;
         let most = self.registry.settings.time_limit;
         let time_limit = plan
             .recipe
@@ -118,14 +118,8 @@ impl Jobs {
         let publication = training.await?;
         drop(slot);
         active.control.check()?;
-        // The live version may have changed meanwhile. The work is kept, but breaks no caller.
-        let checked = self
-            .registry
-            .check_replaceable(&active.claim.model, &publication.signature(), promote)
-            .await;
-        let promote = promote.unwrap_or(!checked.is_err_and(|error| error.kind == Kind::Conflict));
         let job = (active.claim.clone(), Progress { phase: Phase::Done, ..active.progress() });
-        self.registry.publish(active.claim.model.clone(), publication, promote, Some(job)).await
+        self.registry.publish(active.claim.model.clone(), publication, promotion, Some(job)).await
     }
 
     /// Runs `work` while keeping the job's lease, and records how it ended.

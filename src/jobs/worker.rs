@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Jobs;
-use super::intake::Request;
+use super::intake::{Request, TRAINING_REQUEST};
 use super::run::Active;
 use super::slots::Slot;
 use crate::error::{Error, Result};
@@ -51,12 +51,13 @@ impl Jobs {
             .await?
             .ok_or_else(|| Error::internal("the job's stored input is gone"))?;
         let reading = slot.run(move || {
-            let document = Payload { bytes, ..payload }.open(registry.bounds())?;
+            let document =
+                Payload { bytes, ..payload }.open(TRAINING_REQUEST, registry.bounds())?;
             Request::read(document, registry.bounds())
         });
         let request = reading.await?;
         self.registry
-            .check_replaceable(&active.claim.model, &request.plan.signature(), request.promote)
+            .check_replaceable(&active.claim.model, &request.plan.signature(), request.promotion)
             .await?;
         self.train(active, slot, request).await
     }

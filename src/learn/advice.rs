@@ -3,44 +3,44 @@
 use svm::{Control, Predictor};
 
 use super::Plan;
-use super::columns::present_numbers;
 use super::fold::{Fold, Labels};
 use super::scaling::Spread;
 use super::search::Choice;
+use super::targets::Targets;
 use crate::error::{Result, listed, quoted};
-use crate::input::Column;
-use crate::model::{Detail, KernelName, MachineType, Role, Scale, Warning};
+use crate::input::Data;
+use crate::model::encoding::present;
+use crate::model::{Bend, Detail, KernelName, MachineType, Scale, Warning, WarningCode};
 
 /// With fewer rows than this, it is normal for all to be support vectors.
 const ENOUGH_ROWS: usize = 30;
 
-pub fn before_training(plan: &Plan, target: Option<&Column>) -> Result<Vec<Warning>> {
+pub fn before_training(plan: &Plan) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = unused_options(plan).chain(unequal_classes(plan)).collect();
-    if plan.machine_type == MachineType::OneClass && plan.recipe.nu.is_none() {
-        let message = "the default `nu` of 0.5 calls about half the rows outliers; give the share that you expect, like `nu=0.02`";
-        warnings.push(Warning::new("default_nu", message));
+    if plan.kernels.contains(&KernelName::Sigmoid) {
+        let message = "the sigmoid kernel's problem is not convex, so another solver may reach another model; `kernel=rbf` is usually as good";
+        warnings.push(Warning::new(WarningCode::NotConvex, message));
     }
-    let numbers = plan
-        .schema
-        .fields
-        .iter()
-        .zip(plan.table.columns())
-        .filter(|(field, _)| matches!(field.role, Role::Number { .. }));
-    let mut markers: Vec<(f64, &str)> = Vec::new();
-    let mut gaps = Vec::new();
-    for column in
-        numbers.map(|(_, column)| column).chain(target.filter(|_| plan.machine_type.regresses()))
+    let data = &plan.data;
+    let target = match &data.targets {
+        Targets::Values(values) => {
+            Some((data.target.as_ref().map_or("y", |target| &target.name), &values[..]))
+        }
+        _ => None,
+    };
+    let (mut markers, mut gaps) = (Vec::<(f64, &str)>::new(), Vec::new());
+    for (name, values) in
+        data.used().filter_map(|(name, column)| Some((name, column.numbers()?))).chain(target)
     {
-        let present =
-            present_numbers(&plan.table.numbers(&column.name, &column.values)?, &plan.rows);
-        markers.extend(likely_marker(&present).map(|marker| (marker, column.name.as_str())));
-        if present.len() < plan.rows.len() {
-            gaps.push(format!("{} in {}", plan.rows.len() - present.len(), quoted(&column.name)));
+        let present = present(values, &data.rows);
+        markers.extend(likely_marker(&present).map(|marker| (marker, name)));
+        if present.len() < data.rows.len() {
+            gaps.push(format!("{} in {}", data.rows.len() - present.len(), quoted(name)));
         }
     }
     if !gaps.is_empty() {
         warnings.push(Warning::new(
-            "filled_in",
+            WarningCode::FilledIn,
             format!("missing numbers were filled with their column's median: {}", listed(gaps)),
         ));
     }
@@ -50,20 +50,22 @@ pub fn before_training(plan: &Plan, target: Option<&Column>) -> Result<Vec<Warni
         let message = format!(
             "{marker} recurs far from the other values in {columns}; if it marks a missing value, give `missing={marker}`"
         );
-        warnings.push(Warning::new("possible_missing_marker", message));
+        warnings.push(Warning::new(WarningCode::PossibleMissingMarker, message));
     }
-    Ok(warnings)
+    warnings
 }
 
 fn unused_options(plan: &Plan) -> impl Iterator<Item = Warning> {
-    let (machine_type, recipe) = (plan.machine_type, &plan.recipe);
-    let any_kernel = |has: fn(KernelName) -> bool| recipe.kernels.iter().copied().any(has);
+    let (machine_type, recipe) = (plan.data.machine_type, &plan.recipe);
+    let any_kernel = |has: fn(KernelName) -> bool| plan.kernels.iter().copied().any(has);
     let (this_type, this_kernel) = ("to this type", "to this kernel");
     let applies = [
         ("c", machine_type.has_c(), this_type),
         ("nu", machine_type.has_nu(), this_type),
         ("epsilon", machine_type == MachineType::EpsilonSvr, this_type),
         ("scale_target", machine_type.regresses(), this_type),
+        ("target_transform", machine_type.regresses(), this_type),
+        ("contamination", machine_type == MachineType::OneClass, this_type),
         ("class_weight", machine_type.classifies(), this_type),
         ("probability", machine_type.classifies() || !recipe.probability, this_type),
         ("gamma", any_kernel(KernelName::has_gamma), this_kernel),
@@ -79,13 +81,16 @@ fn unused_options(plan: &Plan) -> impl Iterator<Item = Warning> {
     let unused =
         applies.into_iter().filter(|(name, applies, _)| !applies && recipe.given.has(name));
     unused.map(|(name, _, why)| {
-        Warning::new("unused_option", format!("`{name}` does not apply {why} and was not used"))
+        Warning::new(
+            WarningCode::UnusedOption,
+            format!("`{name}` does not apply {why} and was not used"),
+        )
     })
 }
 
 fn unequal_classes(plan: &Plan) -> Option<Warning> {
-    let classes = plan.targets.classes().filter(|_| plan.recipe.class_weight.is_none())?;
-    let totals = plan.class_totals(&plan.rows);
+    let classes = plan.data.targets.classes().filter(|_| plan.recipe.class_weight.is_none())?;
+    let totals = plan.data.class_totals(&plan.data.rows);
     let by_total = |a: &usize, b: &usize| totals[*a].total_cmp(&totals[*b]);
     let (rarest, commonest) =
         ((0..classes.len()).min_by(by_total)?, (0..classes.len()).max_by(by_total)?);
@@ -97,7 +102,7 @@ fn unequal_classes(plan: &Plan) -> Option<Warning> {
             name(commonest),
             name(rarest)
         );
-        Warning::new("unequal_classes", message)
+        Warning::new(WarningCode::UnequalClasses, message)
     })
 }
 
@@ -125,6 +130,51 @@ fn likely_marker(values: &[f64]) -> Option<f64> {
         })
 }
 
+/// What the features of all the training rows show.
+pub fn about_features(plan: &Plan, whole: &Fold<'_>) -> Vec<Warning> {
+    let schema = &whole.pipeline.schema;
+    let is_badly_scaled = plan.recipe.scale == Some(Scale::None)
+        && !plan.recipe.is_precomputed()
+        && !Spread::of(&whole.rows.select(&whole.spread(256))).is_fit(schema);
+    let badly_scaled = is_badly_scaled.then(|| {
+        let message = "the features are large or differ much in scale, so a few of them decide everything; try `scale=standard`";
+        Warning::new(WarningCode::BadlyScaled, message)
+    });
+    badly_scaled.into_iter().chain(wild_values(plan, whole)).collect()
+}
+
+fn wild_values(plan: &Plan, whole: &Fold<'_>) -> Option<Warning> {
+    let (schema, scaler) = (&whole.pipeline.schema, whole.pipeline.scaler.as_ref()?);
+    let (name, numbers) = (schema.feature_namer(), schema.number_features());
+    let columns: Vec<&[f64]> =
+        plan.data.used().filter_map(|(_, column)| column.numbers()).collect();
+    let describe = |bend: &Bend| {
+        let value = |row: u32| match &plan.data.table.data {
+            Data::Matrix(rows) => rows.row(row as usize).get(bend.feature),
+            _ => columns[numbers.partition_point(|&feature| feature < bend.feature)][row as usize],
+        };
+        let excess = |row: u32| {
+            (Bend { clip: None, ..*bend }.apply(value(row)) - bend.apply(value(row))).abs()
+        };
+        let clipped = || plan.data.rows.iter().copied().filter(|&row| excess(row) > 0.0);
+        let wildest = clipped().max_by(|&a, &b| excess(a).total_cmp(&excess(b)))?;
+        let place = plan.data.table.place(wildest as usize);
+        Some(format!(
+            "{} in {} (the furthest is {}, in {place})",
+            clipped().count(),
+            quoted(&name(bend.feature)),
+            value(wildest)
+        ))
+    };
+    let found: Vec<String> =
+        scaler.bends.iter().filter(|bend| bend.clip.is_some()).filter_map(describe).collect();
+    let message = format!(
+        "values far from all the others were brought in to them: {}; correct any that are mistakes, or give `scale=standard` to use them as they are",
+        listed(&found)
+    );
+    (!found.is_empty()).then(|| Warning::new(WarningCode::WildValues, message))
+}
+
 pub fn after_training(
     plan: &Plan,
     whole: &Fold<'_>,
@@ -133,25 +183,19 @@ pub fn after_training(
     control: &Control,
 ) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
-    let is_badly_scaled = plan.recipe.scale == Some(Scale::None)
-        && !plan.is_precomputed()
-        && !Spread::of(&whole.rows.select(&whole.spread(256))).is_fit(&plan.schema);
-    if is_badly_scaled {
-        warnings.push(Warning::new("badly_scaled", "the features are large or differ much in scale, so a few of them decide everything; try `scale=standard`"));
-    }
     if let Some(class) = only_prediction(plan, whole, predictor, control)? {
         let message = format!(
             "the model predicts {} for every training row tried; try a larger `c`, `class_weight=balanced` or `search=auto`",
             quoted(&class)
         );
-        warnings.push(Warning::new("predicts_one_class", message));
+        warnings.push(Warning::new(WarningCode::PredictsOneClass, message));
     }
-    let (rows, support_vectors) = (plan.rows.len(), predictor.svm().support_rows.len());
+    let (rows, support_vectors) = (plan.data.rows.len(), predictor.svm().support_rows.len());
     if rows >= ENOUGH_ROWS
         && 10 * support_vectors > 9 * rows
-        && !(plan.machine_type.has_nu() && choice.point.nu > 0.8)
+        && !(plan.data.machine_type.has_nu() && choice.point.nu > 0.8)
     {
-        let remedy = if plan.machine_type == MachineType::EpsilonSvr {
+        let remedy = if plan.data.machine_type == MachineType::EpsilonSvr {
             "a larger `epsilon`"
         } else if choice.point.kernel.has_gamma() {
             "a smaller `gamma`"
@@ -161,7 +205,7 @@ pub fn after_training(
         let message = format!(
             "{support_vectors} of {rows} rows are support vectors, so the model may have memorised them or found no pattern; try {remedy}, or `search=auto`"
         );
-        warnings.push(Warning::new("mostly_support_vectors", message));
+        warnings.push(Warning::new(WarningCode::MostlySupportVectors, message));
     }
     Ok(warnings)
 }
@@ -173,7 +217,8 @@ fn only_prediction(
     predictor: &Predictor,
     control: &Control,
 ) -> Result<Option<String>> {
-    let (Labels::Classes { labels, .. }, Some(classes)) = (&whole.labels, plan.targets.classes())
+    let (Labels::Classes { labels, .. }, Some(classes)) =
+        (&whole.labels, plan.data.targets.classes())
     else {
         return Ok(None);
     };
@@ -181,12 +226,13 @@ fn only_prediction(
         Ok::<_, crate::error::Error>(
             whole
                 .pipeline
-                .answer(predictor, &plan.table, &whole.binding, rows, Detail::Predictions, control)?
+                .answer(predictor, &whole.binding, rows, Detail::Predictions, control)?
                 .classes,
         )
     };
-    let first = predict(&plan.rows[..1])?[0];
+    let first = predict(&plan.data.rows[..1])?[0];
     let others: Vec<u32> = plan
+        .data
         .rows
         .iter()
         .zip(labels)

@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use svm::{Control, Formulation, Predictor, Reservation, Rows, Summary, Trainer, TrainingSet};
 
 use super::grid::Point;
-use super::scaling::Spread;
+use super::scaling::{Scaling, Spread};
 use super::targets::Targets;
-use super::{Plan, columns};
+use super::{Plan, spread_out};
 use crate::error::{Error, Result};
-use crate::model::{Binding, Field, Pipeline, Scale, Schema};
+use crate::model::{Binding, LogTarget, Pipeline, Scale, TargetTransform};
 
 pub struct Fold<'a> {
     plan: &'a Plan,
@@ -19,6 +19,8 @@ pub struct Fold<'a> {
     pub pipeline: Pipeline,
     pub binding: Binding<'a>,
     pub scale: Scale,
+    /// Whether it is for the linear kernel.
+    pub extrapolates: bool,
     /// As the kernel sees them.
     pub rows: Cow<'a, Rows>,
     pub labels: Labels,
@@ -33,7 +35,7 @@ pub enum Labels {
         labels: Vec<u32>,
         present: Vec<u32>,
     },
-    /// The solver sees (target − centre) / unit.
+    /// The solver sees (target − centre) / unit, or the same of its logarithm.
     Values {
         values: Vec<f64>,
         centre: f64,
@@ -49,45 +51,27 @@ pub struct Fitted {
 }
 
 impl<'a> Fold<'a> {
-    pub fn whole(plan: &'a Plan, control: &Control) -> Result<Self> {
-        Self::new(plan, &plan.rows, plan.schema.clone(), plan.recipe.scale, control)
-    }
-
-    /// `scale` is the whole's, so that every fold validates the same method.
-    pub fn part(
+    /// `scale` is `None` for `auto`. A part of the rows is given the whole's, so that every fold
+    /// validates the same method.
+    pub fn new(
         plan: &'a Plan,
         members: &'a [u32],
-        scale: Scale,
-        control: &Control,
-    ) -> Result<Self> {
-        let fields = columns::refit(&plan.table, &plan.schema.fields, members)?;
-        let width = if fields.is_empty() {
-            plan.schema.width
-        } else {
-            fields.iter().map(Field::width).sum()
-        };
-        Self::new(
-            plan,
-            members,
-            Schema { fields, width, ..plan.schema.clone() },
-            Some(scale),
-            control,
-        )
-    }
-
-    fn new(
-        plan: &'a Plan,
-        members: &'a [u32],
-        schema: Schema,
         scale: Option<Scale>,
+        extrapolates: bool,
         control: &Control,
     ) -> Result<Self> {
-        let binding = schema.bind(&plan.table)?;
-        let mut pipeline = Pipeline { schema, scaler: None };
+        let (schema, binding) =
+            plan.data.encode(members, scale.unwrap_or(Scale::Robust), extrapolates)?;
+        let weights: Vec<f64> =
+            members.iter().map(|&row| plan.data.weights[row as usize]).collect();
+        let targets = members.iter().filter_map(|&row| plan.data.targets.as_number(row));
+        let log_target =
+            (plan.target_transform == TargetTransform::Log).then(|| LogTarget::fit(targets));
+        let labels = Labels::of(plan, members, &weights, log_target)?;
+        let mut pipeline = Pipeline { schema, scaler: None, log_target };
         let (mut rows, mut held) = pipeline.features(&binding, members, control)?;
-        let gamma_scale = OnceLock::new();
-        let mut resolved = Scale::None;
-        if plan.is_precomputed() {
+        let (gamma_scale, mut resolved) = (OnceLock::new(), Scale::None);
+        if plan.recipe.is_precomputed() {
             if members.len() < rows.width() {
                 held.grow(members.len().pow(2) * 8)?;
                 rows =
@@ -95,28 +79,36 @@ impl<'a> Fold<'a> {
                         &members.iter().map(|&row| row as usize).collect::<Vec<_>>(),
                     ));
             }
-        } else if scale != Some(Scale::None) {
+        } else if scale != Some(Scale::None) && rows.width() > 0 {
             let spread = Spread::of(&rows);
-            if scale.is_none() && spread.is_fit(&pipeline.schema) {
-                gamma_scale.get_or_init(|| spread.gamma_scale());
-            } else {
-                resolved = scale.unwrap_or(Scale::Standard);
-                let scaler = pipeline.scaler.insert(spread.scaler(resolved, &pipeline.schema)?);
+            let linear_targets = match &labels {
+                Labels::Values { values, .. } if extrapolates => Some(&values[..]),
+                _ => None,
+            };
+            let scaling = Scaling {
+                schema: &pipeline.schema,
+                asked: scale,
+                linear_targets,
+                memory: &control.memory,
+            };
+            (resolved, pipeline.scaler) = scaling.fit(&rows, &spread)?;
+            if let Some(scaler) = &pipeline.scaler {
                 if !matches!(rows, Cow::Owned(Rows::F64(_))) {
                     held.grow(members.len() * scaler.row_bytes(binding.row_bytes()))?;
                 }
                 rows = Cow::Owned(scaler.apply(rows));
                 held.shrink_to(rows.bytes());
+            } else {
+                gamma_scale.get_or_init(|| spread.gamma_scale());
             }
         }
-        let weights: Vec<f64> = members.iter().map(|&row| plan.weights[row as usize]).collect();
-        let labels = Labels::of(plan, members, &weights)?;
         Ok(Self {
             plan,
             members,
             pipeline,
             binding,
             scale: resolved,
+            extrapolates,
             rows,
             labels,
             weights,
@@ -129,11 +121,9 @@ impl<'a> Fold<'a> {
         *self.gamma_scale.get_or_init(|| Spread::of(&self.rows).gamma_scale())
     }
 
-    /// The places of up to `count` rows, evenly spread but out of step with any cycle in the file.
+    /// The places of up to `count` of its rows.
     pub fn spread(&self, count: usize) -> Vec<u32> {
-        let (len, count) = (self.members.len(), count.min(self.members.len()));
-        let mut random = fastrand::Rng::with_seed(0);
-        (0..count).map(|at| random.usize(at * len / count..(at + 1) * len / count) as u32).collect()
+        spread_out(self.members.len(), count)
     }
 
     /// A trainer for about `fits` candidates that share the kernel of `point`.
@@ -144,6 +134,11 @@ impl<'a> Fold<'a> {
         probability: bool,
         control: &'b Control,
     ) -> Result<Trainer<'b>> {
+        if self.rows.width() == 0 {
+            let message =
+                "the rows have no features, since no word or run of characters is in two of them";
+            return Err(Error::unusable("no_features", message).field("x"));
+        }
         let targets = match &self.labels {
             Labels::Classes { labels, present } => {
                 svm::Targets::Classes { labels, count: present.len() }
@@ -156,14 +151,23 @@ impl<'a> Fold<'a> {
         Trainer::new(set, point.kernel(self.plan, self), fits, control).map_err(|error| match error
         {
             svm::Error::NotFinite { row } => {
-                let place = self.plan.table.place(self.members[row] as usize);
+                let place = self.plan.data.table.place(self.members[row] as usize);
                 Error::from(error).within(place).at(place)
             }
             other => other.into(),
         })
     }
 
-    /// The result answers in the caller's units, and counts its rows in the table.
+    /// For the classes that it has.
+    fn class_weights(&self) -> Vec<f64> {
+        let Labels::Classes { present, .. } = &self.labels else { return Vec::new() };
+        present
+            .iter()
+            .filter_map(|&class| self.plan.data.class_weights.get(class as usize).copied())
+            .collect()
+    }
+
+    /// The result answers in the caller's units or their logarithm, and counts its rows in the table.
     pub fn fit(
         &self,
         trainer: &mut Trainer<'_>,
@@ -172,17 +176,30 @@ impl<'a> Fold<'a> {
         on_calibration: impl FnOnce(),
     ) -> Result<Fitted> {
         let (plan, tol) = (self.plan, self.plan.recipe.tol);
-        let mut formulation = point.formulation(plan.machine_type);
+        let mut formulation = point.formulation(plan.data.machine_type);
         if let Formulation::NuSvc { nu } = &mut formulation {
             // A ν that is just feasible for the whole need not be for a fold.
-            let totals: Vec<f64> =
-                plan.class_totals(self.members).into_iter().filter(|&total| total > 0.0).collect();
+            let totals: Vec<f64> = plan
+                .data
+                .class_totals(self.members)
+                .into_iter()
+                .filter(|&total| total > 0.0)
+                .collect();
             *nu = nu.min(svm::largest_feasible_nu(&totals));
         }
         let svm::Fit { mut svm, summary, mut tube } = trainer.fit(formulation, tol)?;
         if probability {
             on_calibration();
-            trainer.calibrate(&mut svm, formulation, tol, &[], plan.recipe.seed)?;
+            trainer.calibrate(
+                &mut svm,
+                formulation,
+                tol,
+                &self.class_weights(),
+                plan.recipe.seed,
+            )?;
+        }
+        if let Some(share) = plan.contamination {
+            trainer.flag_share(&mut svm, share)?;
         }
         svm.support_rows.iter_mut().for_each(|row| *row = self.members[*row as usize]);
         if let Labels::Values { centre, unit, .. } = self.labels {
@@ -198,22 +215,24 @@ impl<'a> Fold<'a> {
 }
 
 impl Labels {
-    fn of(plan: &Plan, members: &[u32], weights: &[f64]) -> Result<Self> {
-        Ok(match &plan.targets {
+    fn of(plan: &Plan, members: &[u32], weights: &[f64], log: Option<LogTarget>) -> Result<Self> {
+        Ok(match &plan.data.targets {
             Targets::None => Self::None,
             Targets::Classes { .. } => {
                 let present: Vec<u32> = (0..)
-                    .zip(plan.class_totals(members))
+                    .zip(plan.data.class_totals(members))
                     .filter(|&(_, total)| total > 0.0)
                     .map(|(class, _)| class)
                     .collect();
                 let labels = members.iter().map(|&row| {
-                    present.partition_point(|&class| class < plan.targets.class(row)) as u32
+                    present.partition_point(|&class| class < plan.data.targets.class(row)) as u32
                 });
                 Self::Classes { labels: labels.collect(), present }
             }
             Targets::Values(all) => {
-                let values = || members.iter().map(|&row| all[row as usize]);
+                let value =
+                    |&row: &u32| log.map_or(all[row as usize], |log| log.apply(all[row as usize]));
+                let values = || members.iter().map(value);
                 let mean = |of: &dyn Fn(f64) -> f64| {
                     values().zip(weights).map(|(value, weight)| of(value) * weight).sum::<f64>()
                         / weights.iter().sum::<f64>()
@@ -227,8 +246,7 @@ impl Labels {
                     )
                     .field("y"));
                 }
-                let varies =
-                    deviation > 0.0 && values().any(|value| value != all[members[0] as usize]);
+                let varies = deviation > 0.0 && values().any(|other| other != value(&members[0]));
                 let unit = if plan.scale_target && varies { deviation } else { 1.0 };
                 Self::Values {
                     values: values().map(|value| (value - centre) / unit).collect(),

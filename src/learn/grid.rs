@@ -36,6 +36,7 @@ pub struct Point {
 /// Every combination of the values that apply.
 pub fn points(
     recipe: &Recipe,
+    kernels: &[KernelName],
     machine_type: MachineType,
     bounds: Bounds<'_>,
 ) -> Result<Vec<Point>> {
@@ -66,7 +67,7 @@ pub fn points(
     let epsilons =
         axis(machine_type == MachineType::EpsilonSvr, recipe.epsilon.as_deref(), None, 0.1);
     if costs.contains(&f64::INFINITY)
-        && (machine_type != MachineType::CSvc || recipe.kernels.contains(&KernelName::Sigmoid))
+        && (machine_type != MachineType::CSvc || kernels.contains(&KernelName::Sigmoid))
     {
         return Err(Error::option(
             "c",
@@ -74,7 +75,7 @@ pub fn points(
         ));
     }
     let mut points = Vec::new();
-    for kernel in axis(true, Some(&recipe.kernels), None, KernelName::Rbf) {
+    for kernel in axis(true, Some(kernels), None, KernelName::Rbf) {
         let gammas = axis(
             kernel.has_gamma(),
             recipe.gamma.as_deref(),
@@ -141,9 +142,9 @@ impl Point {
     /// The values that apply, with γ as a number.
     pub fn resolve(&self, plan: &Plan, fold: &Fold<'_>) -> Candidate {
         Candidate {
-            c: plan.machine_type.has_c().then_some(self.c.into()),
-            nu: plan.machine_type.has_nu().then_some(self.nu),
-            epsilon: (plan.machine_type == MachineType::EpsilonSvr).then_some(self.epsilon),
+            c: plan.data.machine_type.has_c().then_some(self.c.into()),
+            nu: plan.data.machine_type.has_nu().then_some(self.nu),
+            epsilon: (plan.data.machine_type == MachineType::EpsilonSvr).then_some(self.epsilon),
             ..Candidate::of_kernel(self.kernel(plan, fold))
         }
     }
@@ -156,9 +157,9 @@ impl Point {
     pub fn neighbours(&self, plan: &Plan) -> Vec<Self> {
         let recipe = &plan.recipe;
         let steps = |free: bool| if free { &[0.5, 1.0, 2.0][..] } else { &[1.0] };
-        let varies_nu = plan.machine_type == MachineType::NuSvc && recipe.nu.is_none();
-        let varies_c = plan.machine_type.has_c() && recipe.c.is_none();
-        let largest_nu = svm::largest_feasible_nu(&plan.class_totals(&plan.rows));
+        let varies_nu = plan.data.machine_type == MachineType::NuSvc && recipe.nu.is_none();
+        let varies_c = plan.data.machine_type.has_c() && recipe.c.is_none();
+        let largest_nu = svm::largest_feasible_nu(&plan.data.class_totals(&plan.data.rows));
         let mut points = Vec::new();
         for gamma_step in steps(self.kernel.has_gamma() && recipe.gamma.is_none()) {
             let gamma = if let Gamma::TimesScale(multiple) = self.gamma {

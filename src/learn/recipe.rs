@@ -6,9 +6,9 @@ use super::grid::Gamma;
 use crate::error::{Error, Result, quoted};
 use crate::input::options::{Shape, Spec, finite, one_of, positive, spec, variant, whole};
 use crate::input::{Expected, Indexing, Options};
-use crate::model::{KernelName, MachineType, Metric, Scale};
+use crate::model::{ColumnKind, KernelName, MachineType, Metric, Scale, TargetTransform};
 
-const SCALES: &[&str] = &["auto", "none", "standard", "minmax"];
+const SCALES: &[&str] = &["auto", "none", "standard", "robust", "minmax"];
 const MOST_FOLDS: u64 = 10_000;
 
 pub const TRAINING: &[Spec] = &[
@@ -20,7 +20,7 @@ pub const TRAINING: &[Spec] = &[
     spec(
         "kernel",
         Shape::Various,
-        "`rbf` (the default), `linear`, `poly`, `sigmoid` or `precomputed`; a list searches.",
+        "`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.",
     ),
     spec(
         "c",
@@ -41,12 +41,22 @@ pub const TRAINING: &[Spec] = &[
     spec(
         "scale",
         Shape::Choice(SCALES),
-        "How number columns are scaled. `auto` standardises them unless they are fit as they are.",
+        "How number columns are scaled. `auto` is `robust` unless they are fit as they are.",
     ),
     spec(
         "scale_target",
         Shape::Flag,
         "Whether regression standardises its target: true unless `scale=none` is given.",
+    ),
+    spec(
+        "target_transform",
+        Shape::Choice(TargetTransform::NAMES),
+        "With `log`, regression learns the target's logarithm. Answers stay in its own units.",
+    ),
+    spec(
+        "contamination",
+        Shape::Number,
+        "For one-class, the share of training rows to flag: 0.05 unless `nu` is given.",
     ),
     spec(
         "class_weight",
@@ -70,7 +80,10 @@ pub const TRAINING: &[Spec] = &[
     ),
     spec("features", Shape::Various, "The only columns to use."),
     spec("ignore", Shape::Various, "Columns to leave out."),
+    spec("numeric", Shape::Various, "Columns to read as numbers."),
     spec("categorical", Shape::Various, "Columns to read as categories."),
+    spec("text", Shape::Various, "Columns to read as text."),
+    spec("dates", Shape::Various, "Columns to read as dates or times."),
     spec(
         "time_limit",
         Shape::Number,
@@ -80,7 +93,7 @@ pub const TRAINING: &[Spec] = &[
 
 pub struct Recipe {
     pub machine_type: Option<MachineType>,
-    pub kernels: Vec<KernelName>,
+    pub kernels: Option<Vec<KernelName>>,
     pub c: Option<Vec<f64>>,
     pub gamma: Option<Vec<Gamma>>,
     pub degree: Option<Vec<u32>>,
@@ -91,6 +104,8 @@ pub struct Recipe {
     /// `None` is `auto`.
     pub scale: Option<Scale>,
     pub scale_target: Option<bool>,
+    pub target_transform: Option<TargetTransform>,
+    pub contamination: Option<f64>,
     pub class_weight: Option<ClassWeight>,
     pub sample_weight: Option<SampleWeight>,
     pub probability: bool,
@@ -101,7 +116,8 @@ pub struct Recipe {
     pub target: Option<String>,
     pub features: Option<Vec<String>>,
     pub ignore: Vec<String>,
-    pub categorical: Vec<String>,
+    /// Each column whose kind was given: by which option, the kind, and the column.
+    pub kinds: Vec<(&'static str, ColumnKind, String)>,
     pub time_limit: Option<f64>,
     pub given: Options,
 }
@@ -117,15 +133,19 @@ pub enum SampleWeight {
 }
 
 impl Recipe {
+    /// The lists that say how to read columns.
+    pub const COLUMN_OPTIONS: [&str; 7] =
+        ["features", "ignore", "numeric", "categorical", "text", "dates", "missing"];
     pub fn new(options: &Options) -> Result<Self> {
         const POSITIVE: &str = "a number above 0";
         let cost = |text: &str| {
             text.parse().ok().filter(|&c: &f64| c >= 1e-100 && (c <= 1e100 || c.is_infinite()))
         };
-        let kernels = options
-            .many("kernel", one_of(KernelName::NAMES), variant)?
-            .unwrap_or(vec![KernelName::Rbf]);
-        if kernels.len() > 1 && kernels.contains(&KernelName::Precomputed) {
+        let kernels = options.many("kernel", one_of(KernelName::NAMES), variant)?;
+        if kernels
+            .as_ref()
+            .is_some_and(|all| all.len() > 1 && all.contains(&KernelName::Precomputed))
+        {
             return Err(Error::option("kernel", "cannot list `precomputed` beside others"));
         }
         Ok(Self {
@@ -150,6 +170,10 @@ impl Recipe {
                 })?
                 .flatten(),
             scale_target: options.flag("scale_target")?,
+            target_transform: options.choice("target_transform", TargetTransform::NAMES)?,
+            contamination: options.one("contamination", "a share from 0 to under 1", |text| {
+                finite(text).filter(|share| (0.0..1.0).contains(share))
+            })?,
             class_weight: class_weight(options)?,
             sample_weight: sample_weight(options)?,
             probability: options.flag("probability")?.unwrap_or(false),
@@ -162,29 +186,47 @@ impl Recipe {
             target: options.text("target")?,
             features: options.items("features")?,
             ignore: options.items("ignore")?.unwrap_or_default(),
-            categorical: options.items("categorical")?.unwrap_or_default(),
+            kinds: kinds(options)?,
             time_limit: options.one("time_limit", POSITIVE, positive)?,
             given: options.clone(),
         })
     }
 
     pub fn is_precomputed(&self) -> bool {
-        self.kernels == [KernelName::Precomputed]
+        self.kernels.as_deref() == Some(&[KernelName::Precomputed])
+    }
+
+    /// Whether a matrix must be read as columns.
+    pub fn names_columns(&self) -> bool {
+        Self::COLUMN_OPTIONS.iter().any(|name| self.given.has(name))
     }
 
     /// What readers should expect of the training data.
-    pub fn expected(&self) -> Expected {
+    pub fn expected(&self) -> Expected<'_> {
         let is_name = |target: &&String| {
             whole(target).is_none() && !["first", "last"].contains(&target.as_str())
         };
         Expected {
             is_training: true,
-            names: self.target.iter().filter(is_name).cloned().collect(),
-            verbatim: self.target.iter().cloned().collect(),
+            names: self.target.iter().filter(is_name).map(String::as_str).collect(),
+            needs_cells: !self.kinds.is_empty(),
             indexing: if self.is_precomputed() { Indexing::AfterSerial } else { Indexing::Detect },
             ..Expected::default()
         }
     }
+}
+
+fn kinds(options: &Options) -> Result<Vec<(&'static str, ColumnKind, String)>> {
+    use ColumnKind::{Category, Date, Number, Text};
+    let mut kinds = Vec::new();
+    for (option, kind) in
+        [("numeric", Number), ("categorical", Category), ("text", Text), ("dates", Date)]
+    {
+        kinds.extend(
+            options.items(option)?.into_iter().flatten().map(|column| (option, kind, column)),
+        );
+    }
+    Ok(kinds)
 }
 
 fn gamma(options: &Options) -> Result<Option<Vec<Gamma>>> {

@@ -1,18 +1,70 @@
 //! Choosing and fitting a scaler.
 
-use svm::{Rows, Statistics};
+use std::borrow::Cow;
 
+use svm::{Budget, Rows, Statistics};
+
+use super::tails;
 use crate::error::{Error, Result};
-use crate::model::{Scale, Scaler, Schema};
+use crate::model::encoding::knob;
+use crate::model::{Bend, Scale, Scaler, Schema};
 
 /// Data at least this wide and at most this dense is scaled without centring, to stay sparse.
 const WIDE: usize = 256;
 const MOSTLY_ZERO: f64 = 0.1;
+/// Number columns are fit as they are if no deviation is over this, or under the largest by more
+/// than the second factor, and no mean is further from 0 than that factor times the largest.
+const LARGEST_FIT_DEVIATION: f64 = 10.0;
+const FIT_RATIO: f64 = 5.0;
 
 /// The features of some rows, summarised.
 pub struct Spread {
     statistics: Statistics,
     variances: Vec<f64>,
+}
+
+/// What scaling needs to know of the training.
+pub struct Scaling<'a> {
+    pub schema: &'a Schema,
+    /// `None` is `auto`.
+    pub asked: Option<Scale>,
+    /// The targets of a linear regression, whose columns are not bent unless that helps.
+    pub linear_targets: Option<&'a [f64]>,
+    pub memory: &'a Budget,
+}
+
+impl Scaling<'_> {
+    /// The scale that gives this result when asked for, and its scaler.
+    pub fn fit(&self, rows: &Rows, spread: &Spread) -> Result<(Scale, Option<Scaler>)> {
+        let (schema, numbers) = (self.schema, self.schema.number_features());
+        let is_robust = matches!(self.asked, None | Some(Scale::Robust));
+        let is_encoded_so = schema.used().any(|column| column.encoding.depends_on_scale());
+        let may_skip = self.asked.is_none() && !is_encoded_so;
+        if self.asked == Some(Scale::None) || may_skip && spread.is_within_one(&numbers) {
+            return Ok((Scale::None, None));
+        }
+        let bends = if is_robust {
+            tails::bends(rows, &spread.with_tails(&numbers), self.linear_targets)
+        } else {
+            Vec::new()
+        };
+        if may_skip && spread.is_fit(schema) && bends.iter().all(|bend| bend.clip.is_none()) {
+            return Ok((Scale::None, None));
+        }
+        let _held = self.memory.reserve(if bends.is_empty() { 0 } else { 2 * rows.bytes() })?;
+        let bent = (!bends.is_empty())
+            .then(|| Spread::of(&unscaled(rows.width(), &bends).apply(Cow::Borrowed(rows))));
+        let spread = bent.as_ref().unwrap_or(spread);
+        let loudest = spread.loudest(&numbers);
+        let is_standard =
+            may_skip && bends.is_empty() && !numbers.iter().any(|&at| spread.is_rare(at, loudest));
+        let scale = self.asked.unwrap_or(if is_standard { Scale::Standard } else { Scale::Robust });
+        Ok((scale, (!numbers.is_empty()).then(|| spread.scaler(scale, schema, bends)).transpose()?))
+    }
+}
+
+fn unscaled(width: usize, bends: &[Bend]) -> Scaler {
+    Scaler::new(vec![0.0; width], vec![1.0; width], bends.to_vec())
 }
 
 impl Spread {
@@ -33,54 +85,98 @@ impl Spread {
         Some(1.0 / total).filter(|gamma| gamma.is_normal()).unwrap_or(1.0)
     }
 
-    /// Whether the number columns can be used as they are: textbook points, embeddings and scaled
-    /// files can, and raw measurements cannot.
-    pub fn is_fit(&self, schema: &Schema) -> bool {
-        let (statistics, is_number) = (&self.statistics, schema.number_features());
-        let numbers = || (0..self.variances.len()).filter(|&at| is_number[at]);
-        if numbers().all(|at| statistics.min[at] >= -1.0 && statistics.max[at] <= 1.0) {
-            return true;
-        }
-        let largest = numbers().map(|at| self.variances[at].sqrt()).fold(0.0, f64::max);
-        let is_alike = |at: usize| {
-            (self.variances[at] == 0.0 || self.variances[at].sqrt() >= largest / 5.0)
-                && statistics.mean[at].abs() <= 5.0 * largest
-        };
-        !schema.has_categories() && largest <= 10.0 && numbers().all(is_alike)
+    fn deviation(&self, feature: usize) -> f64 {
+        self.variances[feature].sqrt()
     }
 
-    /// One-hot features are left as they are.
-    pub fn scaler(&self, scale: Scale, schema: &Schema) -> Result<Scaler> {
-        let (Statistics { mean, min, max, nonzeros, rows }, is_number) =
-            (&self.statistics, schema.number_features());
-        let counts = || {
-            nonzeros
-                .iter()
-                .zip(&is_number)
-                .filter(|&(_, &is_number)| is_number)
-                .map(|(&count, _)| f64::from(count))
+    fn density(&self, feature: usize) -> f64 {
+        f64::from(self.statistics.nonzeros[feature]) / self.statistics.rows as f64
+    }
+
+    /// The root mean square of the values that are not 0.
+    fn usual_size(&self, feature: usize) -> f64 {
+        self.deviation(feature).hypot(self.statistics.mean[feature]) / self.density(feature).sqrt()
+    }
+
+    fn stays_sparse(&self, numbers: &[usize]) -> bool {
+        numbers.len() >= WIDE
+            && numbers.iter().map(|&at| self.density(at)).sum::<f64>()
+                <= MOSTLY_ZERO * numbers.len() as f64
+    }
+
+    /// How large a mostly zero feature's usual value may be made. Dividing by its deviation would
+    /// make the rarest the loudest, and among many such features a row would be like no other.
+    fn loudest(&self, numbers: &[usize]) -> f64 {
+        if self.stays_sparse(numbers) { knob("wideloud", 1.0) } else { knob("loud", 3.0) }
+    }
+
+    fn is_rare(&self, feature: usize, loudest: f64) -> bool {
+        self.density(feature) < 0.5 && self.usual_size(feature) > loudest * self.deviation(feature)
+    }
+
+    /// The features that reach far enough from their mean to have a heavy tail or wild cells.
+    fn with_tails(&self, numbers: &[usize]) -> Vec<usize> {
+        let (Statistics { mean, min, max, .. }, is_wide) =
+            (&self.statistics, self.stays_sparse(numbers));
+        let reaches_far = |&at: &usize| {
+            (max[at] - mean[at]).max(mean[at] - min[at]) > tails::LEAST_REACH * self.deviation(at)
+                && !(is_wide && self.density(at) < 0.5)
         };
-        let stays_sparse = counts().count() >= WIDE
-            && counts().sum::<f64>() <= MOSTLY_ZERO * (counts().count() * rows) as f64;
-        let fit = |at: usize| {
+        numbers.iter().copied().filter(reaches_far).collect()
+    }
+
+    fn is_within_one(&self, numbers: &[usize]) -> bool {
+        numbers.iter().all(|&at| self.statistics.min[at] >= -1.0 && self.statistics.max[at] <= 1.0)
+    }
+
+    /// Whether the number columns can be used as they are: textbook points, embeddings, word counts
+    /// and scaled files can, and raw measurements cannot.
+    pub fn is_fit(&self, schema: &Schema) -> bool {
+        let numbers = schema.number_features();
+        let largest = numbers.iter().map(|&at| self.deviation(at)).fold(0.0, f64::max);
+        let is_wide = self.stays_sparse(&numbers);
+        let is_alike = |&at: &usize| {
+            let is_loud_enough = if is_wide || self.density(at) < MOSTLY_ZERO {
+                self.usual_size(at) >= largest / LARGEST_FIT_DEVIATION
+            } else {
+                self.deviation(at) >= largest / FIT_RATIO
+            };
+            (self.variances[at] == 0.0 || is_loud_enough)
+                && self.statistics.mean[at].abs() <= FIT_RATIO * largest
+        };
+        self.is_within_one(&numbers)
+            || schema.has_only_numbers()
+                && largest <= LARGEST_FIT_DEVIATION
+                && numbers.iter().all(is_alike)
+    }
+
+    /// Only number features are scaled.
+    fn scaler(&self, scale: Scale, schema: &Schema, bends: Vec<Bend>) -> Result<Scaler> {
+        let (Statistics { mean, min, max, .. }, numbers) =
+            (&self.statistics, schema.number_features());
+        let (stays_sparse, loudest) = (self.stays_sparse(&numbers), self.loudest(&numbers));
+        let (mut offsets, mut factors) = (vec![0.0; mean.len()], vec![1.0; mean.len()]);
+        for &at in &numbers {
+            let centre = if stays_sparse { 0.0 } else { mean[at] };
             let (offset, size) = match scale {
-                _ if !is_number[at] => (0.0, 1.0),
-                _ if min[at] == max[at] => return Ok((mean[at], 0.0)),
+                _ if min[at] == max[at] => {
+                    (offsets[at], factors[at]) = (mean[at], 0.0);
+                    continue;
+                }
                 Scale::Minmax if stays_sparse => (0.0, max[at].max(-min[at])),
                 Scale::Minmax => (min[at].midpoint(max[at]), max[at].midpoint(-min[at])),
-                _ => (if stays_sparse { 0.0 } else { mean[at] }, self.variances[at].sqrt()),
+                Scale::Robust if self.is_rare(at, loudest) => {
+                    (centre, self.usual_size(at) / loudest)
+                }
+                _ => (centre, self.deviation(at)),
             };
             if !(size.is_finite() && size.recip().is_finite()) {
-                let name = &schema.feature_names()[at];
-                return Err(Error::unusable(
-                    "not_finite",
-                    format!("the values of {name} are too large or too small to scale"),
-                )
-                .column(name));
+                let name = schema.feature_namer()(at);
+                let message = format!("the values of {name} are too large or too small to scale");
+                return Err(Error::unusable("not_finite", message).column(name));
             }
-            Ok((offset, size.recip()))
-        };
-        let (offsets, factors) = (0..mean.len()).map(fit).collect::<Result<_>>()?;
-        Ok(Scaler::new(offsets, factors))
+            (offsets[at], factors[at]) = (offset, size.recip());
+        }
+        Ok(Scaler::new(offsets, factors, bends))
     }
 }

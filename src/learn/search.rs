@@ -69,9 +69,9 @@ impl Search<'_> {
     fn coarse_to_fine(&mut self, control: &Control) -> Result<()> {
         // Counting iterations, and not seconds, keeps the result the same on every machine.
         let mut bounded = control.clone();
-        bounded.iteration_limit = Some(100_000 + 30 * self.plan.rows.len() as u64);
+        bounded.iteration_limit = Some(100_000 + 30 * self.plan.data.rows.len() as u64);
         let first_folds = (ROWS_TO_JUDGE_BY * self.folds)
-            .div_ceil(self.plan.rows.len())
+            .div_ceil(self.plan.data.rows.len())
             .min(self.folds.div_ceil(2));
         let mut first_losses: Vec<Option<f64>> = Vec::new();
         for refinement in 0..=REFINEMENTS {
@@ -111,7 +111,7 @@ impl Search<'_> {
 
     /// A loss that is beyond `least` by more than chance would explain on so few folds.
     fn hopeless_above(&self, least: f64, folds: usize) -> f64 {
-        let rows = (self.plan.rows.len() * folds) as f64 / self.folds as f64;
+        let rows = (self.plan.data.rows.len() * folds) as f64 / self.folds as f64;
         if self.plan.metric.is_for_regression() {
             least * (1.05 + 3.0 / rows.sqrt())
         } else {

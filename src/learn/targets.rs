@@ -1,9 +1,12 @@
 //! What is to be predicted: classes or values, read from the target column.
 
-use super::census::Census;
+use super::kinds::{Census, has_twin_spellings};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Bounds, Cell, Column, Table, Values, loose_name};
-use crate::model::{Label, MachineType, Warning};
+use crate::input::{
+    Bounds, Cell, Cells, Column, Decimal, NumberSpelling, NumberSurvey, Source, Table, loose_name,
+    truth,
+};
+use crate::model::{Label, MachineType, Warning, WarningCode};
 
 /// With more distinct whole numbers than this, they may as well be amounts as classes.
 const MOST_ASSUMED_CLASSES: usize = 30;
@@ -19,53 +22,89 @@ pub enum Targets {
     None,
 }
 
-impl Targets {
-    /// Reads the targets, and with them settles the type of machine if it was not given.
-    pub fn read(
+/// A target column, surveyed. Its numbers wait for the other columns, which may settle their spelling.
+pub struct TargetReader {
+    asked: Option<MachineType>,
+    /// For each row; empty without a target.
+    is_missing: Vec<bool>,
+    /// `None` for one-class, and an error if it has words.
+    survey: Option<Result<NumberSurvey>>,
+}
+
+impl TargetReader {
+    pub fn new(
         table: &Table,
         column: Option<&Column>,
         asked: Option<MachineType>,
+        needs_target: bool,
+    ) -> Result<Self> {
+        let is_one_class = asked == Some(MachineType::OneClass);
+        let Some(source) = column.filter(|_| !is_one_class).map(|column| table.source(column))
+        else {
+            let none = Self { asked, is_missing: Vec::new(), survey: None };
+            return if is_one_class || !needs_target { Ok(none) } else { Err(no_target(table)) };
+        };
+        let (survey, missing) = (NumberSurvey::of(source), &table.spelling.missing);
+        // Strings that the sender chose may be any labels, `NA` included.
+        let has_markers =
+            !table.typed || survey.as_ref().is_ok_and(|survey| survey.present().next().is_some());
+        let is_missing = |cell| {
+            if has_markers { missing.is_missing(cell) } else { missing.is_surely_missing(cell) }
+        };
+        Ok(Self {
+            asked,
+            is_missing: source.cells.iter().map(is_missing).collect(),
+            survey: Some(survey),
+        })
+    }
+
+    pub fn is_missing(&self, row: usize) -> bool {
+        self.is_missing.get(row) == Some(&true)
+    }
+
+    pub fn survey(&self) -> Option<&NumberSurvey> {
+        self.survey.as_ref()?.as_ref().ok()
+    }
+
+    /// Reads the targets, and with them settles the type of machine if it was not given.
+    pub fn read(
+        self,
+        table: &Table,
+        column: Option<&Column>,
+        decimal: Option<Decimal>,
         bounds: Bounds<'_>,
         warnings: &mut Vec<Warning>,
-    ) -> Result<(Self, MachineType)> {
-        let column = match (column, asked) {
-            (_, Some(MachineType::OneClass)) => return Ok((Self::None, MachineType::OneClass)),
-            (Some(column), _) => column,
-            (None, _) => return Err(no_target(table)),
+    ) -> Result<(Targets, MachineType, NumberSpelling)> {
+        let (Some(survey), Some(column), asked) = (self.survey, column, self.asked) else {
+            return Ok((Targets::None, MachineType::OneClass, NumberSpelling::default()));
         };
-        let numbers = table.numbers(&column.name, &column.values);
-        if let Some(regression) = asked.filter(|asked| asked.regresses()) {
-            return Ok((Self::Values(numbers?.into_owned()), regression));
+        let source = table.source(column);
+        let regresses = match (asked, &survey) {
+            (Some(asked), _) => asked.regresses(),
+            (None, Ok(survey)) => !survey.is_whole() && !are_labels(source),
+            (None, Err(_)) => has_strays(source)?,
+        };
+        if regresses {
+            let (spelling, values) = survey?.settle(source, decimal)?;
+            return Ok((
+                Targets::Values(values),
+                asked.unwrap_or(MachineType::EpsilonSvr),
+                spelling,
+            ));
         }
-        let has_text = |is: &dyn Fn(&str) -> bool| matches!(&column.values, Values::Coded(coded) if coded.dictionary.iter().any(|cell| matches!(cell, Cell::Text(text) if is(text.trim()))));
-        let has_bool = matches!(&column.values, Values::Coded(coded) if coded.dictionary.iter().any(|cell| matches!(cell, Cell::Bool(_))));
-        // Strings that the sender chose may be any labels, unless most are fractions.
-        let has_strays = |census: Census| {
-            census.is_numbers_with_strays() && (!table.typed || census.has_fractions)
-        };
-        let numbers = match numbers {
-            Err(error) if matches!(column.values, Values::Numbers(_)) => return Err(error),
-            Err(error) if has_strays(Census::of(table, &column.values.coded(), None)) => {
-                return Err(error);
+        let looks_numeric = survey.is_ok();
+        let numbers = match survey {
+            Ok(survey) if !keeps_spelling(source, &survey) => {
+                Some(Cells::Numbers(survey.settle(source, decimal)?.1))
             }
-            numbers => numbers.ok().filter(|_| !has_bool),
+            Err(error) if matches!(source.cells, Cells::Numbers(_)) => return Err(error),
+            _ => None,
         };
-        if asked.is_none()
-            && let Some(numbers) = &numbers
-            && numbers.iter().any(|number| number.fract().abs() > 0.0)
-        {
-            return Ok((Self::Values(numbers.to_vec()), MachineType::EpsilonSvr));
-        }
-        // Strings stay strings, and so do codes like 007.
-        let stays_text =
-            has_text(&|text| table.typed || table.spelling.lossless_number(text).is_none());
-        let as_numbers = numbers
-            .as_ref()
-            .filter(|_| !stays_text)
-            .map(|numbers| Values::Numbers(numbers.to_vec()));
-        let (classes, labels) =
-            classes_of(table, column, as_numbers.as_ref().unwrap_or(&column.values))?;
-        if asked.is_none() && numbers.is_some() && classes.len() > MOST_ASSUMED_CLASSES {
+        let (classes, labels) = classes_of(
+            Source { cells: numbers.as_ref().unwrap_or(source.cells), ..source },
+            &self.is_missing,
+        )?;
+        if asked.is_none() && looks_numeric && classes.len() > MOST_ASSUMED_CLASSES {
             let message = format!(
                 "the target has {} distinct whole numbers, which may be classes or amounts; give `type=c_svc` to classify or `type=epsilon_svr` to regress",
                 classes.len()
@@ -73,17 +112,63 @@ impl Targets {
             return Err(Error::unusable("ambiguous_type", message).field("type"));
         }
         bounds.check_classes(classes.len())?;
-        if asked.is_none() && as_numbers.is_some() && classes.len() > 2 {
+        if asked.is_none() && looks_numeric && classes.len() > 2 {
             let message = format!(
-                "the target's {} whole numbers were taken as classes; if they are amounts, give `type=epsilon_svr`",
+                "the target's {} numbers were taken as classes; if they are amounts, give `type=epsilon_svr`",
                 classes.len()
             );
-            warnings.push(Warning::new("assumed_type", message));
+            warnings.push(Warning::new(WarningCode::AssumedType, message));
         }
         warnings.extend(near_duplicates(&classes));
-        Ok((Self::Classes { classes, labels }, asked.unwrap_or(MachineType::CSvc)))
+        Ok((
+            Targets::Classes { classes, labels },
+            asked.unwrap_or(MachineType::CSvc),
+            NumberSpelling::default(),
+        ))
     }
+}
 
+fn has_strings(source: Source<'_>) -> bool {
+    source.table.typed
+        && source.cells.iter().any(|cell| {
+            matches!(cell, Cell::Text(_)) && !source.spelling().missing.is_missing(cell)
+        })
+}
+
+/// Whether fractions are labels like versions: a few that recur, as strings or in twin spellings.
+fn are_labels(source: Source<'_>) -> bool {
+    let recur =
+        source.cells.distinct_up_to(MOST_ASSUMED_CLASSES.min(source.cells.len() / 2)).is_some();
+    recur && (has_strings(source) || has_twin_spellings(source.cells))
+}
+
+/// Whether the words among a target's numbers are mistakes. Strings that the sender chose are not,
+/// unless they are many.
+fn has_strays(source: Source<'_>) -> Result<bool> {
+    let _held = source.reserve(source.cells.len() * Cells::DISTINCT_BYTES)?;
+    let distinct = source.cells.distinct();
+    let are_few = distinct.first_rows.len() <= MOST_ASSUMED_CLASSES;
+    Ok(!(source.table.typed && are_few) && Census::of(source, &distinct).is_numbers_with_strays())
+}
+
+/// Whether labels that are all numbers say more as they were written.
+fn keeps_spelling(source: Source<'_>, survey: &NumberSurvey) -> bool {
+    let collide = || {
+        let spellings = source.cells.distinct();
+        let mut spelt: Vec<(u64, String)> = (spellings.first_rows.iter().map(|&row| row as usize))
+            .map(|row| (survey.values[row], source.cells.get(row).text()))
+            .filter(|(value, text)| {
+                value.fract().abs() > 0.0 || !text.contains('.') && text.contains(['e', 'E'])
+            })
+            .map(|(value, text)| (value.to_bits(), text.to_lowercase()))
+            .collect();
+        spelt.sort_unstable();
+        spelt.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
+    };
+    survey.has_padded || survey.has_too_long || has_strings(source) || collide()
+}
+
+impl Targets {
     pub fn classes(&self) -> Option<&[Label]> {
         match self {
             Self::Classes { classes, .. } => Some(classes),
@@ -106,10 +191,6 @@ impl Targets {
             Self::Values(values) => Some(values[row as usize]).filter(|value| !value.is_nan()),
             Self::None => None,
         }
-    }
-
-    pub fn has(&self, row: u32) -> bool {
-        matches!(self, Self::None) || self.as_number(row).is_some()
     }
 
     /// Forgets the classes that none of `rows` has, and returns them.
@@ -148,26 +229,35 @@ fn no_target(table: &Table) -> Error {
     .field("target")
 }
 
-fn classes_of(
-    table: &Table,
-    column: &Column,
-    values: &Values,
-) -> Result<(Vec<Label>, Vec<Option<u32>>)> {
-    let coded = values.coded();
-    let truth = |text: &str| text.trim().to_ascii_lowercase().parse::<bool>().ok();
-    let is_missing = |text: &str| {
-        if table.typed { text.trim().is_empty() } else { table.spelling.is_missing(text) }
+/// The sorted classes, and each row's.
+fn classes_of(source: Source<'_>, is_missing: &[bool]) -> Result<(Vec<Label>, Vec<Option<u32>>)> {
+    let _held = source.reserve(source.cells.len() * Cells::DISTINCT_BYTES)?;
+    let (table, coded) = (source.table, source.cells.distinct());
+    let cells = || {
+        coded
+            .first_rows
+            .iter()
+            .map(|&row| row as usize)
+            .map(|row| (!is_missing[row]).then(|| source.cells.get(row)))
     };
-    let all_booleans = !table.typed
-        && coded.dictionary.iter().all(
-            |cell| matches!(cell, Cell::Text(text) if is_missing(text) || truth(text).is_some()),
-        );
-    let label = |cell: &Cell| match cell {
-        Cell::Text(text) if is_missing(text) => None,
-        Cell::Text(text) if all_booleans => truth(text).map(Label::Bool),
-        cell => Label::of_cell(cell),
+    let are_booleans = !table.typed && cells().flatten().all(|cell| truth(cell).is_some());
+    // Here numerals have been found to need their spelling, unless they are mixed with other types.
+    let are_codes = !table.typed || cells().flatten().all(|cell| matches!(cell, Cell::Numeral(_)));
+    let label = |cell: Cell<'_>| match cell {
+        Cell::Blank | Cell::Nested(_) | Cell::Vector(_) => None,
+        Cell::Number(number) => Some(Label::Number(number + 0.0)),
+        _ if are_booleans => truth(cell).map(Label::Bool),
+        _ if are_codes => Some(Label::Text(cell.to_string())),
+        Cell::Bool(value) => Some(Label::Bool(value)),
+        Cell::Numeral(text) => text.parse().ok().map(Label::Number),
+        Cell::Text(text) => Some(Label::Text(text.into())),
     };
-    let entries: Vec<Option<Label>> = coded.dictionary.iter().map(label).collect();
+    let entries: Vec<Option<Label>> = cells().map(|cell| cell.and_then(label)).collect();
+    let is_no_label =
+        |&row: &usize| !is_missing[row] && entries[coded.codes[row] as usize].is_none();
+    if let Some(row) = coded.first_rows.iter().map(|&row| row as usize).find(is_no_label) {
+        return Err(source.refuse(row, "mixed_labels", "is not a number, a string or a boolean"));
+    }
     let mut present = coded
         .codes
         .iter()
@@ -183,7 +273,7 @@ fn classes_of(
             json(other),
             json(first)
         );
-        return Err(Error::unusable("mixed_labels", message).at(place).field(&column.name));
+        return Err(Error::unusable("mixed_labels", message).at(place).field(source.name));
     }
     let mut classes: Vec<Label> = entries.iter().flatten().cloned().collect();
     classes.sort_by(Label::order);
@@ -213,5 +303,5 @@ fn near_duplicates(classes: &[Label]) -> Option<Warning> {
         quoted(&pair[0].1.to_string()),
         quoted(&pair[1].1.to_string())
     );
-    Some(Warning::new("similar_labels", message))
+    Some(Warning::new(WarningCode::SimilarLabels, message))
 }

@@ -9,7 +9,7 @@ use super::fold::{Fold, Labels};
 use super::grid::Point;
 use super::targets::Targets;
 use crate::error::{Error, Result};
-use crate::model::{Detail, Metrics, Outcome, Scale, Truth};
+use crate::model::{Detail, KernelName, Metrics, Outcome, Scale, Truth};
 use crate::progress::Tracker;
 
 /// A candidate and its out-of-fold answers so far.
@@ -47,14 +47,15 @@ impl<'a> Validator<'a> {
         control: &Control,
         tracker: &'a Tracker,
     ) -> Self {
-        let strata: Vec<u32> = plan.rows.iter().map(|&row| plan.targets.class(row)).collect();
+        let strata: Vec<u32> =
+            plan.data.rows.iter().map(|&row| plan.data.targets.class(row)).collect();
         let assigned = stratified_folds(&strata, folds, plan.recipe.seed);
-        let mut order: Vec<usize> = (0..plan.rows.len()).collect();
+        let mut order: Vec<usize> = (0..plan.data.rows.len()).collect();
         order.sort_by_key(|&at| assigned[at]);
         Self {
             plan,
             scale,
-            held_out: order.into_iter().map(|at| plan.rows[at]).collect(),
+            held_out: order.into_iter().map(|at| plan.data.rows[at]).collect(),
             assigned,
             tracker,
             held: control.memory.nothing(),
@@ -69,10 +70,10 @@ impl<'a> Validator<'a> {
         probability: bool,
         control: &Control,
     ) -> Result<()> {
-        let classes = self.plan.targets.classes().map_or(0, <[_]>::len);
+        let classes = self.plan.data.targets.classes().map_or(0, <[_]>::len);
         self.held.resize(
             entries.len()
-                * self.plan.rows.len()
+                * self.plan.data.rows.len()
                 * (24 + if probability { 16 * classes } else { 0 }),
         )?;
         // Candidates with one kernel form a chain of rising C, each starting from the last.
@@ -136,6 +137,7 @@ impl<'a> Validator<'a> {
     ) -> Result<Vec<Result<Answers>>> {
         let rows = |held_out: bool| -> Vec<u32> {
             self.plan
+                .data
                 .rows
                 .iter()
                 .zip(&self.assigned)
@@ -144,7 +146,8 @@ impl<'a> Validator<'a> {
                 .collect()
         };
         let (training, held_out) = (rows(false), rows(true));
-        let fold = Fold::part(self.plan, &training, self.scale, control)?;
+        let extrapolates = points[0].kernel == KernelName::Linear;
+        let fold = Fold::new(self.plan, &training, Some(self.scale), extrapolates, control)?;
         if let Labels::Classes { present, .. } = &fold.labels
             && present.len() < 2
         {
@@ -157,14 +160,8 @@ impl<'a> Validator<'a> {
             return Ok(vec![Ok(self.in_all_classes(certain, present)); points.len()]);
         }
         let answer = |predictor: &Predictor| {
-            let answers = fold.pipeline.answer(
-                predictor,
-                &self.plan.table,
-                &fold.binding,
-                &held_out,
-                Detail::All,
-                control,
-            )?;
+            let answers =
+                fold.pipeline.answer(predictor, &fold.binding, &held_out, Detail::All, control)?;
             Ok(if let Labels::Classes { present, .. } = &fold.labels {
                 self.in_all_classes(answers, present)
             } else {
@@ -196,7 +193,7 @@ impl<'a> Validator<'a> {
 
     /// Renumbers answers from the classes that a fold has to the plan's.
     fn in_all_classes(&self, mut answers: Answers, present: &[u32]) -> Answers {
-        let count = self.plan.targets.classes().map_or(0, <[_]>::len);
+        let count = self.plan.data.targets.classes().map_or(0, <[_]>::len);
         if count > 2 {
             answers.values = Vec::new();
         }
@@ -217,11 +214,11 @@ impl<'a> Validator<'a> {
     /// The metrics of the folds that an entry has run.
     pub fn metrics(&self, entry: &Entry) -> Option<Metrics> {
         let rows = &self.held_out[..entry.answers.classes.len().max(entry.answers.values.len())];
-        let metrics = match &self.plan.targets {
+        let metrics = match &self.plan.data.targets {
             _ if rows.is_empty() => return None,
             Targets::Classes { classes, .. } => {
                 let labels: Vec<u32> =
-                    rows.iter().map(|&row| self.plan.targets.class(row)).collect();
+                    rows.iter().map(|&row| self.plan.data.targets.class(row)).collect();
                 Metrics::of(Truth::Classes { classes, labels: &labels }, &entry.answers)
             }
             targets => Metrics::of(

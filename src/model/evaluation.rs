@@ -1,10 +1,12 @@
 //! Scoring a model on labelled rows.
 
+use std::ops::Range;
+
 use svm::Control;
 
-use super::{Detail, Label, Metrics, Model, Truth, Warning};
+use super::{Detail, Label, Metrics, Model, Truth, Warning, WarningCode};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Cell, Column, Table, find_name};
+use crate::input::{Cells, Column, NumberSpelling, Table, find_name};
 
 impl Model {
     /// The targets come beside the rows, from the column `target`, or from the one trained with.
@@ -15,14 +17,22 @@ impl Model {
         strict: bool,
         control: &Control,
     ) -> Result<(Metrics, Vec<Warning>)> {
-        let column = self.take_targets(table, target)?;
-        self.pipeline.schema.conform(table)?;
-        let binding = self.pipeline.schema.bind(table)?;
-        let mut warnings = binding.liberties(strict)?;
-        let _held = control.memory.reserve(table.len() * (32 * self.labels().len() + 64))?;
+        let (schema, totals) = (&self.pipeline.schema, table.totals());
+        let mut column = self.take_targets(table, target)?;
+        let mut warnings = Vec::from_iter(skip_totals(table, totals.clone(), Some(&mut column)));
+        schema.conform(table)?;
+        let (binding, substitutions) = schema.bind(table, strict)?;
+        warnings.extend(substitutions);
+        let _held = control
+            .memory
+            .reserve(table.len() * (32 * self.labels().len() + 64 + Cells::DISTINCT_BYTES))?;
         let (values, labels);
         let (rows, truth) = if self.report.params.machine_type.regresses() {
-            let numbers = table.numbers(&column.name, &column.values)?;
+            let spelling = schema
+                .target
+                .as_ref()
+                .map_or_else(NumberSpelling::default, |target| target.spelling.clone());
+            let numbers = spelling.read(table.source(&column))?;
             let rows: Vec<u32>;
             (rows, values) = (0..)
                 .zip(numbers.iter().copied())
@@ -34,20 +44,19 @@ impl Model {
             (rows, labels) = self.match_labels(table, &column, &mut warnings)?;
             (rows, Truth::Classes { classes: self.labels(), labels: &labels })
         };
-        match table.len() - rows.len() {
+        match table.len() - rows.len() - totals.len() {
             0 => {}
             _ if rows.is_empty() => {
                 return Err(Error::unusable("no_rows", "no row has a target").column(&column.name));
             }
             skipped => warnings.push(Warning::new(
-                "skipped_rows",
+                WarningCode::SkippedRows,
                 format!("{skipped} rows have no target and were skipped"),
             )),
         }
         let needs_values = self.labels().len() <= 2 || self.predictor.svm().has_probabilities();
         let detail = if needs_values { Detail::All } else { Detail::Predictions };
-        let answers =
-            self.pipeline.answer(&self.predictor, table, &binding, &rows, detail, control)?;
+        let answers = self.pipeline.answer(&self.predictor, &binding, &rows, detail, control)?;
         Ok((Metrics::of(truth, &answers), warnings))
     }
 
@@ -57,7 +66,7 @@ impl Model {
         }
         let schema = &self.pipeline.schema;
         let remembered =
-            schema.target.as_ref().and_then(|target| match schema.named && table.is_named() {
+            schema.target.as_ref().and_then(|target| match schema.is_named() && table.is_named() {
                 true => find_name(
                     table.columns().iter().map(|column| column.name.as_str()),
                     &target.name,
@@ -82,34 +91,21 @@ impl Model {
         column: &Column,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Vec<u32>, Vec<u32>)> {
-        let (coded, classes) = (column.values.coded(), self.labels());
-        // So many distinct values are not this model's labels, and searching for each would be slow.
-        let searched = 100 * classes.len() + 1000;
-        let find = |cell: &Cell| {
-            Label::find(classes, cell).or_else(|| {
-                Label::find(
-                    classes,
-                    &Cell::Number(
-                        table.spelling.number_of(cell).filter(|number| !number.is_nan())?,
-                    ),
-                )
-            })
+        let (distinct, classes) = (column.cells.distinct(), self.labels());
+        let book = Label::book(classes);
+        let class_of = |cell| match book.find(cell) {
+            None if table.spelling.missing.is_missing(cell) => None,
+            found => Some(found.unwrap_or(classes.len() as u32)),
         };
-        let class_of =
-            |(code, cell): (usize, _)| match (code < searched).then(|| find(cell)).flatten() {
-                None if table.spelling.category_of(cell).is_none() => None,
-                found => Some(found.unwrap_or(classes.len()) as u32),
-            };
-        let places: Vec<Option<u32>> = coded.dictionary.iter().enumerate().map(class_of).collect();
+        let places: Vec<Option<u32>> = distinct.cells(&column.cells).map(class_of).collect();
         let (rows, labels): (Vec<u32>, Vec<u32>) = (0..)
-            .zip(&coded.codes)
+            .zip(&distinct.codes)
             .filter_map(|(row, &code)| Some((row, places[code as usize]?)))
             .unzip();
         let unknown = labels.iter().filter(|&&label| label as usize == classes.len()).count();
         if unknown > 0 {
-            let strangers = coded
-                .dictionary
-                .iter()
+            let strangers = distinct
+                .cells(&column.cells)
                 .zip(&places)
                 .filter(|&(_, &place)| place == Some(classes.len() as u32));
             let message = format!(
@@ -122,9 +118,28 @@ impl Model {
             if 2 * unknown > labels.len() || classes.len() == 2 && a_class_is_absent {
                 return Err(Error::unusable("unknown_labels", message).column(&column.name));
             }
-            warnings
-                .push(Warning::new("unknown_labels", format!("{message}; they count as wrong")));
+            warnings.push(Warning::new(
+                WarningCode::UnknownLabels,
+                format!("{message}; they count as wrong"),
+            ));
         }
         Ok((rows, labels))
     }
+}
+
+/// Blanks the `totals` of a table and of the target that was taken out of it.
+pub fn skip_totals(
+    table: &mut Table,
+    totals: Range<usize>,
+    target: Option<&mut Column>,
+) -> Option<Warning> {
+    let (place, rows) =
+        (table.place(totals.clone().next()?), Vec::from_iter(totals.map(|row| row as u32)));
+    table.blank(&rows);
+    target.into_iter().for_each(|target| target.cells.blank(&rows));
+    let below = if rows.len() > 1 { ", with the rows below it" } else { "" };
+    let message = format!(
+        "{place} is the sum of the other rows, so it was taken for their totals and skipped{below}"
+    );
+    Some(Warning::new(WarningCode::TotalsSkipped, message))
 }

@@ -1,11 +1,11 @@
 //! The terms behind a decision value.
 
 use serde::Serialize;
-use svm::{Control, Kernel, Machine, Row};
+use svm::{Control, Kernel, Machine, Reservation, Row};
 use utoipa::ToSchema;
 
 use super::prediction::blame_row;
-use super::{Detail, Label, Model, Warning};
+use super::{Label, Model, Warning};
 use crate::error::Result;
 use crate::input::Table;
 
@@ -19,7 +19,8 @@ pub struct Explanation {
     pub machines: Vec<MachineExplanation>,
 }
 
-/// `decision_value` is the sum of each `term` of `support_vectors`, `remainder` and `b`.
+/// `decision_value` is the sum of each `term` of `support_vectors`, `remainder` and `b`. Under
+/// `target_transform=log` it is the logarithm of the prediction.
 #[derive(Serialize, ToSchema)]
 pub struct MachineExplanation {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,47 +61,53 @@ struct Context<'a> {
     top: usize,
     support_classes: Vec<usize>,
     machine_classes: Vec<(Option<Label>, Option<Label>)>,
-    feature_names: Vec<String>,
+    feature_name: &'a (dyn Fn(usize) -> String + Sync),
     weights: Vec<std::sync::OnceLock<Vec<f64>>>,
 }
 
 impl Model {
-    /// Lists the `top` largest terms for each row. The reservation in `table` grows to cover them.
+    /// Lists the `top` largest terms for each row. The reservation covers them and their text.
     pub fn explain(
         &self,
         table: &mut Table,
         top: usize,
         strict: bool,
         control: &Control,
-    ) -> Result<(Vec<Explanation>, Vec<Warning>)> {
-        let predictions = self.predict(table, strict, Detail::All, control)?;
+    ) -> Result<(Vec<Explanation>, Vec<Warning>, Reservation)> {
+        let (binding, warnings) = self.read(table, strict)?;
+        let table = binding.table;
         let (svm, schema) = (self.predictor.svm(), &self.pipeline.schema);
         let is_linear = svm.kernel == Kernel::Linear;
-        let row_length = if is_linear { schema.bind(table)?.row_bytes() / 4 } else { 0 };
+        let row_length = if is_linear { binding.row_bytes() / 4 } else { 0 };
         let listed = svm.classes().saturating_sub(1).max(1)
             * (top.min(svm.support_rows.len()) + row_length + 2);
         let weights = if is_linear {
-            (svm.machines.len().min(table.len() * svm.classes().max(1)) + 8) * schema.width * 8
+            (svm.machines.len().min(table.len() * svm.classes().max(1)) + 8) * schema.width() * 8
         } else {
             0
         };
-        table.held.grow(table.len() * listed * TERM_BYTES + weights)?;
+        let held = control.memory.reserve(table.len() * listed * TERM_BYTES + weights)?;
 
         let indices: Vec<u32> = (0..table.len() as u32).collect();
-        let (rows, _held) = self.pipeline.features(&schema.bind(table)?, &indices, control)?;
+        let (rows, _held) = self.pipeline.features(&binding, &indices, control)?;
         let context = Context {
             model: self,
             top,
             support_classes: svm.support_classes(),
             machine_classes: self.machine_classes(),
-            feature_names: if is_linear { schema.feature_names() } else { Vec::new() },
+            feature_name: &schema.feature_namer(),
             weights: vec![Default::default(); svm.machines.len()],
         };
-        let answers = &predictions.answers;
+        let answers = self
+            .predictor
+            .predict(&rows, control)
+            .map_err(|error| blame_row(error, table, &indices))?;
+        let value =
+            |decision: f64| self.pipeline.log_target.map_or(decision, |log| log.undo(decision));
         let explanations =
             self.predictor.map_kernel_lines(&rows, control, |row, kernel_values, decisions| {
                 let prediction = answers.classes.get(row).map_or_else(
-                    || Label::Number(answers.values[row]),
+                    || Label::Number(value(answers.values[row])),
                     |&class| self.labels()[class as usize].clone(),
                 );
                 let involves = |&at: &usize| {
@@ -119,7 +126,7 @@ impl Model {
                     .collect();
                 Explanation { prediction, machines }
             });
-        Ok((explanations.map_err(|error| blame_row(error, table, &indices))?, predictions.warnings))
+        Ok((explanations.map_err(|error| blame_row(error, table, &indices))?, warnings, held))
     }
 }
 
@@ -164,7 +171,7 @@ impl Context<'_> {
             });
             largest(terms, usize::MAX)
                 .into_iter()
-                .map(|(at, term)| FeatureTerm { feature: self.feature_names[at].clone(), term })
+                .map(|(at, term)| FeatureTerm { feature: (self.feature_name)(at), term })
                 .collect()
         });
         let (negative, positive) = self.machine_classes[index].clone();

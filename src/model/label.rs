@@ -4,7 +4,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::input::Cell;
+use super::codes::{CodeBook, Leniency};
+use crate::error::quoted;
 
 /// A class, as the caller wrote it.
 #[derive(Debug, Clone, PartialEq, PartialOrd, Deserialize, ToSchema)]
@@ -30,38 +31,17 @@ impl Label {
         self.partial_cmp(other).unwrap_or(Ordering::Equal)
     }
 
-    pub fn of_cell(cell: &Cell) -> Option<Self> {
-        match cell {
-            Cell::Blank | Cell::Nested => None,
-            Cell::Bool(value) => Some(Self::Bool(*value)),
-            Cell::Number(number) => Some(Self::Number(*number)),
-            Cell::Text(text) => Some(Self::Text(text.to_string())),
-        }
+    /// For a message, with quotes only if it is a string.
+    pub fn shown(&self) -> String {
+        if let Self::Text(text) = self { quoted(text) } else { self.to_string() }
     }
 
-    pub fn cell(&self) -> Cell {
-        match self {
-            Self::Bool(value) => Cell::Bool(*value),
-            Self::Number(number) => Cell::Number(*number),
-            Self::Text(text) => Cell::Text(text.as_str().into()),
-        }
-    }
-
-    /// The place among `labels` of the one that `cell` spells: `"1"` and `1.0` both find 1.
-    pub fn find(labels: &[Self], cell: &Cell) -> Option<usize> {
-        let text = cell.to_string();
-        let number = text.trim().parse::<f64>().ok();
-        let exactly = labels.iter().position(|label| match label {
-            Self::Text(own) => *own == text,
-            Self::Number(own) => Some(*own) == number,
-            Self::Bool(_) => false,
-        });
-        let loosely = |label: &Self| {
-            let own = label.to_string();
-            own.trim().eq_ignore_ascii_case(text.trim())
-                || number.is_some() && own.parse().ok() == number
-        };
-        exactly.or_else(|| labels.iter().position(loosely))
+    /// Finds a cell's place among `labels`: `"1"` and `1.0` both find 1.
+    pub fn book(labels: &[Self]) -> CodeBook {
+        let texts: Vec<String> = labels.iter().map(Self::to_string).collect();
+        let are_strings = matches!(labels.first(), Some(Self::Text(_)));
+        let leniency = if are_strings { Leniency::LostSpelling } else { Leniency::AnySpelling };
+        CodeBook::new(texts.iter().map(String::as_str), leniency)
     }
 }
 
@@ -78,6 +58,10 @@ impl Serialize for Label {
 
 impl fmt::Display for Label {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cell().fmt(out)
+        match self {
+            Self::Bool(value) => value.fmt(out),
+            Self::Number(number) => number.fmt(out),
+            Self::Text(text) => text.fmt(out),
+        }
     }
 }

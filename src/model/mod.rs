@@ -1,45 +1,55 @@
 //! A trained model: the [`Pipeline`] from a table to features, the machine, and its [`Report`].
 
 mod binding;
+pub mod codes;
+pub mod encoding;
 mod evaluation;
 mod explanation;
 mod label;
+mod matching;
 mod metrics;
 mod prediction;
 mod report;
 mod scaler;
 mod schema;
-mod signature;
+pub mod signature;
 mod solution;
+mod target;
+mod warning;
 
 use svm::{Predictor, Rows};
 
 pub use binding::Binding;
+pub use evaluation::skip_totals;
 pub use explanation::Explanation;
 pub use label::Label;
 pub use metrics::{Metric, Metrics, Truth};
 pub use prediction::{Detail, Predictions};
 pub use report::{
-    Candidate, KernelName, MachineType, Outcome, Params, Report, Scale, Training, Trial, Warning,
+    Candidate, ColumnKind, ColumnReport, KernelName, MachineType, Outcome, Params, Report, Scale,
+    Training, Trial,
 };
-pub use scaler::Scaler;
-pub use schema::{Field, Role, Schema, TargetColumn};
+pub use scaler::{Bend, Scaler};
+pub use schema::{Input, Inputs, LeftOut, Placed, Schema, TargetColumn, Usage};
 pub use signature::Signature;
 pub use solution::Solution;
+pub use target::{LogTarget, TargetTransform};
+pub use warning::{Warning, WarningCode};
 
 pub struct Model {
     pub pipeline: Pipeline,
-    /// It answers in the caller's units, and its `support_rows` count in the training data.
+    /// It answers in the caller's units or their logarithm, and its `support_rows` count in the training data.
     pub predictor: Predictor,
     pub report: Report,
     pub exhibits: Exhibits,
 }
 
-/// How a table becomes the rows that the kernel sees.
+/// How a table becomes the rows that the kernel sees, and the machine's values become answers.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pipeline {
     pub schema: Schema,
     pub scaler: Option<Scaler>,
+    pub log_target: Option<LogTarget>,
 }
 
 /// What only plots and explanations need.
@@ -47,7 +57,7 @@ pub struct Pipeline {
 pub struct Exhibits {
     /// For regression, each support vector's target.
     pub support_targets: Vec<f64>,
-    /// For regression, the half-width of the tube in the target's units.
+    /// For regression, the half-width of the tube in the machine's units.
     pub tube: Option<f64>,
     pub sample: Option<Sample>,
 }
@@ -67,10 +77,8 @@ impl Model {
     pub fn bytes(&self) -> usize {
         let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
         let (schema, classes) = (&self.pipeline.schema, self.labels().len());
-        // Names and categories stand in the schema and again in the report.
-        let described = 2 * schema.fields.iter().map(Field::bytes).sum::<usize>()
-            + classes * (classes * 8 + 256);
-        self.predictor.svm().bytes() + schema.width * 24 + described + sample + 4096
+        let described = schema.bytes() + classes * (classes * 8 + 256);
+        self.predictor.svm().bytes() + schema.width() * 24 + described + sample + 4096
     }
 
     /// What [`svm::Answers::classes`] refers to.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use svm::{Answers, Control, Predictor, Reservation, Rows, Task};
 
-use super::{Binding, Label, Model, Pipeline, Warning};
+use super::{Binding, Label, Model, Pipeline, Warning, WarningCode};
 use crate::error::{Error, Result};
 use crate::input::{Cell, Table, wrong_width};
 
@@ -51,7 +51,6 @@ impl Pipeline {
     pub fn answer(
         &self,
         predictor: &Predictor,
-        table: &Table,
         binding: &Binding<'_>,
         indices: &[u32],
         detail: Detail,
@@ -75,7 +74,11 @@ impl Pipeline {
                     .map(|classes| Answers { classes, ..Answers::default() }),
                 _ => predictor.predict(&rows, control),
             };
-            all = all.followed_by(answers.map_err(|error| blame_row(error, table, indices))?);
+            all =
+                all.followed_by(answers.map_err(|error| blame_row(error, binding.table, indices))?);
+        }
+        if let Some(log) = self.log_target {
+            all.values.iter_mut().for_each(|value| *value = log.undo(*value));
         }
         Ok(all)
     }
@@ -91,32 +94,50 @@ impl Model {
     /// Takes the target column out of rows without names that are laid out like the training file.
     fn drop_targets(&self, table: &mut Table) -> Result<Option<Warning>> {
         let schema = &self.pipeline.schema;
-        let is_laid_out_so =
-            !(schema.named && table.is_named() || table.typed || schema.fields.is_empty())
-                && table.width() == schema.source_width() + 1;
+        let is_laid_out_so = schema.is_table()
+            && !(schema.is_named() && table.is_named() || table.typed)
+            && table.width() == schema.source_width() + 1;
         let Some(target) = schema.target.as_ref().filter(|_| is_laid_out_so) else {
             return Ok(None);
         };
         let column = table.remove(target.position);
         let Some(classes) = &self.report.classes else {
             return Ok(Some(Warning::new(
-                "target_ignored",
+                WarningCode::TargetIgnored,
                 format!(
                     "column {} was taken for the target, as in training, and not used",
                     target.position + 1
                 ),
             )));
         };
+        let book = Label::book(classes);
         // Some test files end each line with a full stop.
-        let is_label = |cell: &Cell| {
-            table.spelling.category_of(cell).is_none_or(|text| {
-                Label::find(classes, &Cell::Text(text.trim_end_matches('.').into())).is_some()
-            })
+        let is_label = |cell: Cell<'_>| {
+            table.spelling.missing.is_missing(cell)
+                || [cell, Cell::Text(cell.text().trim_end_matches('.'))]
+                    .iter()
+                    .any(|&cell| book.find(cell).is_some())
         };
-        if !column.values.coded().dictionary.iter().all(is_label) {
-            return Err(wrong_width(table.place(0), table.width() + 1, schema.inputs()));
+        if !column.cells.iter().all(is_label) {
+            return Err(wrong_width(table.place(0), table.width() + 1, schema.row_len()));
         }
         Ok(None)
+    }
+
+    /// Reads rows that have no targets, with a warning for whatever was assumed.
+    pub(super) fn read<'a>(
+        &'a self,
+        table: &'a mut Table,
+        strict: bool,
+    ) -> Result<(Binding<'a>, Vec<Warning>)> {
+        let (schema, dropped) = (&self.pipeline.schema, self.drop_targets(table)?);
+        let by_position = schema.ignores_header(table).then(|| {
+            let message = "this model's columns have no names, so the header was ignored and they were read in order";
+            Warning::new(WarningCode::HeaderIgnored, message)
+        });
+        schema.conform(table)?;
+        let (binding, substitutions) = schema.bind(table, strict)?;
+        Ok((binding, dropped.into_iter().chain(by_position).chain(substitutions).collect()))
     }
 
     /// With `strict`, a cell that would be filled in or a new category is an error.
@@ -127,24 +148,14 @@ impl Model {
         detail: Detail,
         control: &Control,
     ) -> Result<Predictions> {
-        let dropped = self.drop_targets(table)?;
-        self.pipeline.schema.conform(table)?;
-        let binding = self.pipeline.schema.bind(table)?;
-        let warnings = dropped.into_iter().chain(binding.liberties(strict)?).collect();
+        let (binding, warnings) = self.read(table, strict)?;
         let values = self.predictor.values_per_row()
             + if self.predictor.svm().has_probabilities() { self.labels().len() } else { 0 };
         // Blocks are joined into the whole, so each value exists twice for a moment.
-        let held = control.memory.reserve(table.len() * (16 * values + 12))?;
-        let indices: Vec<u32> = (0..table.len() as u32).collect();
+        let held = control.memory.reserve(binding.table.len() * (16 * values + 12))?;
+        let indices: Vec<u32> = (0..binding.table.len() as u32).collect();
         Ok(Predictions {
-            answers: self.pipeline.answer(
-                &self.predictor,
-                table,
-                &binding,
-                &indices,
-                detail,
-                control,
-            )?,
+            answers: self.pipeline.answer(&self.predictor, &binding, &indices, detail, control)?,
             warnings,
             _held: held,
         })

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use svm::Kernel;
 use utoipa::ToSchema;
 
-use super::{Label, Metrics};
+use super::{Label, Metrics, TargetTransform, Warning};
+use crate::input::DateOrder;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
@@ -14,7 +15,7 @@ pub struct Report {
     /// In sorted order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub classes: Option<Vec<Label>>,
-    /// After one-hot encoding.
+    /// After encoding.
     pub n_features: usize,
     /// For a table, every column but the target. Rows sent as arrays follow the used ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -39,6 +40,10 @@ pub struct Params {
     pub scale: Scale,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale_target: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_transform: Option<TargetTransform>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contamination: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tol: Option<f64>,
     /// The options that were given and need no resolving.
@@ -149,6 +154,8 @@ impl KernelName {
 pub enum Scale {
     None,
     Standard,
+    /// As `standard`, but for gaps, wild cells, heavy tails and rare values.
+    Robust,
     Minmax,
 }
 
@@ -176,8 +183,7 @@ impl From<f64> for Cost {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ColumnReport {
     pub name: String,
-    /// `number`, `category`, `identifier`, `row_number`, `text`, `date`, `nested`, `empty`, `weight` or `ignored`.
-    pub kind: String,
+    pub kind: ColumnKind,
     pub used: bool,
     /// Why it was left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -188,6 +194,54 @@ pub struct ColumnReport {
     /// In the order of their one-hot features; `null` is the missing category.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub categories: Option<Vec<Option<String>>>,
+    /// The size of a text's vocabulary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<usize>,
+    /// How a date like 01/02/2026 is read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_order: Option<DateOrder>,
+    /// The earliest and latest date.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub range: Option<[String; 2]>,
+    /// The number of values in a vector.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ColumnKind {
+    Number,
+    Category,
+    Text,
+    Date,
+    Vector,
+    Identifier,
+    RowNumber,
+    Empty,
+    Nested,
+    Weight,
+    Ignored,
+}
+
+impl ColumnReport {
+    /// A column with a `reason` is left out.
+    pub fn new(name: &str, kind: ColumnKind, reason: Option<&str>) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            used: reason.is_none(),
+            reason: reason.map(Into::into),
+            median: None,
+            categories: None,
+            terms: None,
+            date_order: None,
+            range: None,
+            length: None,
+        }
+    }
 }
 
 /// A model imported from a LIBSVM file has only `support_vectors`.
@@ -227,16 +281,4 @@ pub enum Outcome {
     Hopeless,
     TooSlow,
     Failed,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Warning {
-    pub code: String,
-    pub message: String,
-}
-
-impl Warning {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
-    }
 }

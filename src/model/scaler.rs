@@ -1,39 +1,77 @@
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use svm::{Rows, SparseRows};
 use utoipa::ToSchema;
 
-/// The kernel sees (value − offset) × factor for each feature.
+/// The kernel sees (value − offset) × factor for each feature, after any bend.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Scaler {
     pub offsets: Vec<f64>,
     /// 0 for a feature that was constant in training.
     pub factors: Vec<f64>,
+    /// By ascending feature.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub bends: Vec<Bend>,
     /// The features whose zeros do not stay zero.
     #[serde(skip)]
     shifted: Vec<u32>,
 }
 
+/// What is done to a feature with a heavy tail or wild cells, in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Bend {
+    /// From 0.
+    pub feature: usize,
+    /// The value becomes asinh(value / `asinh_unit`).
+    pub asinh_unit: Option<f64>,
+    /// It is then kept within these bounds.
+    #[schema(value_type = Option<Vec<f64>>)]
+    pub clip: Option<[f64; 2]>,
+}
+
+impl Bend {
+    #[inline]
+    pub fn apply(&self, value: f64) -> f64 {
+        let value = self.asinh_unit.map_or(value, |unit| (value / unit).asinh());
+        self.clip.map_or(value, |[low, high]| value.max(low).min(high))
+    }
+}
+
 impl Scaler {
-    pub fn new(offsets: Vec<f64>, factors: Vec<f64>) -> Self {
-        let shifted = (0..)
-            .zip(offsets.iter().zip(&factors))
-            .filter(|&(_, (offset, factor))| offset * factor != 0.0)
-            .map(|(at, _)| at)
-            .collect();
-        Self { offsets, factors, shifted }
+    pub fn new(offsets: Vec<f64>, factors: Vec<f64>, bends: Vec<Bend>) -> Self {
+        let mut scaler = Self { offsets, factors, bends, shifted: Vec::new() };
+        let features = 0..scaler.offsets.len().min(scaler.factors.len()) as u32;
+        scaler.shifted = features.filter(|&at| scaler.scaled(at as usize, 0.0) != 0.0).collect();
+        scaler
+    }
+
+    #[inline]
+    fn bend_of(&self, feature: usize) -> Option<&Bend> {
+        self.bends
+            .binary_search_by_key(&feature, |bend| bend.feature)
+            .ok()
+            .map(|at| &self.bends[at])
+    }
+
+    #[inline]
+    pub fn bent(&self, feature: usize, value: f64) -> f64 {
+        self.bend_of(feature).map_or(value, |bend| bend.apply(value))
     }
 
     #[inline]
     pub fn scaled(&self, feature: usize, value: f64) -> f64 {
-        (value - self.offsets[feature]) * self.factors[feature]
+        (self.bent(feature, value) - self.offsets[feature]) * self.factors[feature]
     }
 
     /// A scaled value in the caller's units.
     pub fn unscaled(&self, feature: usize, value: f64) -> f64 {
-        self.offsets[feature]
-            + if self.factors[feature] == 0.0 { 0.0 } else { value / self.factors[feature] }
+        let factor = self.factors[feature];
+        let value = self.offsets[feature] + if factor == 0.0 { 0.0 } else { value / factor };
+        self.bend_of(feature)
+            .and_then(|bend| bend.asinh_unit)
+            .map_or(value, |unit| value.sinh() * unit)
     }
 
     /// The memory that [`apply`](Self::apply) may need for a row that takes `row_bytes`.
@@ -60,6 +98,7 @@ impl Scaler {
             }
         };
         for line in values.chunks_mut(width) {
+            self.bends.iter().for_each(|bend| line[bend.feature] = bend.apply(line[bend.feature]));
             for ((value, offset), factor) in line.iter_mut().zip(&self.offsets).zip(&self.factors) {
                 *value = (*value - offset) * factor;
             }

@@ -2,70 +2,89 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::report::ColumnReport;
-use crate::input::{Expected, Format, Indexing, Spelling};
+use super::encoding::{Encoder, Encoding};
+use super::{ColumnKind, ColumnReport};
+use crate::input::{Expected, Format, Indexing, Markers, NumberSpelling};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
-    /// The number of features, after one-hot encoding.
-    pub width: usize,
-    /// Every column but the target, in the training data's order. A plain matrix has none.
-    pub fields: Vec<Field>,
-    /// Whether the columns had names of their own.
-    pub named: bool,
+    pub inputs: Inputs,
     /// Whether the rows came sparse, so that their width was only the largest index seen.
     pub sparse: bool,
     pub target: Option<TargetColumn>,
     pub indexing: Indexing,
-    pub spelling: Spelling,
+    pub missing: Markers,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inputs {
+    /// Rows of plain numbers, used as they are.
+    Matrix { width: usize },
+    Table {
+        /// Every column but the target, in the training data's order.
+        columns: Vec<Input>,
+        /// Whether they had names of their own.
+        named: bool,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TargetColumn {
     pub name: String,
     pub position: usize,
+    /// For regression.
+    pub spelling: NumberSpelling,
 }
 
+/// A column of the training data. `Used` is its [`Encoding`] in a model, and its values in a plan.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Field {
+pub struct Input<Used = Encoding> {
     pub name: String,
-    pub role: Role,
+    pub usage: Usage<Used>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
-    Number {
-        median: f64,
-    },
-    /// Sorted, with `None` for the missing category. Each is one feature.
-    Category {
-        categories: Vec<Option<String>>,
-    },
-    LeftOut {
-        kind: String,
-        reason: String,
-    },
+pub enum Usage<Used = Encoding> {
+    Used(Used),
+    LeftOut(LeftOut),
 }
 
-impl Field {
-    pub fn is_used(&self) -> bool {
-        !matches!(self.role, Role::LeftOut { .. })
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub kind: ColumnKind,
+    pub reason: String,
+}
 
-    pub fn bytes(&self) -> usize {
-        let categories =
-            if let Role::Category { categories } = &self.role { &categories[..] } else { &[] };
-        256 + self.name.len()
-            + categories.iter().flatten().map(|category| 32 + category.len()).sum::<usize>()
-    }
+/// A used column, and where its features are.
+#[derive(Clone)]
+pub struct Placed<'a> {
+    pub name: &'a str,
+    pub encoding: &'a Encoding,
+    pub features: std::ops::Range<usize>,
+}
 
-    /// The features that it becomes.
-    pub fn width(&self) -> usize {
-        match &self.role {
-            Role::Number { .. } => 1,
-            Role::Category { categories } => categories.len(),
-            Role::LeftOut { .. } => 0,
+impl<Used> Input<Used> {
+    pub fn used(&self) -> Option<&Used> {
+        match &self.usage {
+            Usage::Used(used) => Some(used),
+            Usage::LeftOut(_) => None,
+        }
+    }
+}
+
+impl Input {
+    fn report(&self) -> ColumnReport {
+        match &self.usage {
+            Usage::Used(encoding) => {
+                let mut report = ColumnReport::new(&self.name, encoding.encoder().kind(), None);
+                encoding.encoder().describe(&mut report);
+                report
+            }
+            Usage::LeftOut(LeftOut { kind, reason }) => {
+                ColumnReport::new(&self.name, *kind, Some(reason))
+            }
         }
     }
 }
@@ -73,28 +92,60 @@ impl Field {
 impl Schema {
     pub fn matrix(width: usize, sparse: bool, indexing: Indexing) -> Self {
         Self {
-            width,
-            fields: Vec::new(),
-            named: false,
+            inputs: Inputs::Matrix { width },
             sparse,
             target: None,
             indexing,
-            spelling: Spelling::default(),
+            missing: Markers::default(),
         }
     }
 
-    pub fn used(&self) -> impl Iterator<Item = &Field> {
-        self.fields.iter().filter(|field| field.is_used())
+    /// None for a matrix.
+    pub fn columns(&self) -> &[Input] {
+        match &self.inputs {
+            Inputs::Matrix { .. } => &[],
+            Inputs::Table { columns, .. } => columns,
+        }
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.inputs, Inputs::Table { .. })
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self.inputs, Inputs::Table { named: true, .. })
+    }
+
+    pub fn used(&self) -> impl Iterator<Item = Placed<'_>> + Clone {
+        let used = self.columns().iter().filter_map(|column| Some((&column.name, column.used()?)));
+        used.scan(0, |next, (name, encoding)| {
+            let first = std::mem::replace(next, *next + encoding.encoder().width());
+            Some(Placed { name, encoding, features: first..*next })
+        })
+    }
+
+    /// The number of features.
+    pub fn width(&self) -> usize {
+        match self.inputs {
+            Inputs::Matrix { width } => width,
+            Inputs::Table { .. } => self.used().last().map_or(0, |last| last.features.end),
+        }
     }
 
     /// The length of a row sent as an array.
-    pub fn inputs(&self) -> usize {
-        if self.fields.is_empty() { self.width } else { self.used().count() }
+    pub fn row_len(&self) -> usize {
+        match &self.inputs {
+            Inputs::Matrix { width } => *width,
+            Inputs::Table { columns, .. } => columns.iter().filter_map(Input::used).count(),
+        }
     }
 
     /// The training data's columns, without its target.
     pub fn source_width(&self) -> usize {
-        if self.fields.is_empty() { self.width } else { self.fields.len() }
+        match &self.inputs {
+            Inputs::Matrix { width } => *width,
+            Inputs::Table { columns, .. } => columns.len(),
+        }
     }
 
     /// An imported kernel matrix is only known to reach its last support vector.
@@ -102,85 +153,71 @@ impl Schema {
         self.sparse && self.indexing == Indexing::AfterSerial
     }
 
-    pub fn has_categories(&self) -> bool {
-        self.fields.iter().any(|field| matches!(field.role, Role::Category { .. }))
+    pub fn has_only_numbers(&self) -> bool {
+        self.used().all(|column| matches!(column.encoding, Encoding::Number(_)))
     }
 
-    /// For each feature, whether it is a number and not part of a one-hot category.
-    pub fn number_features(&self) -> Vec<bool> {
-        if self.fields.is_empty() {
-            return vec![true; self.width];
-        }
-        self.used()
-            .flat_map(|field| {
-                std::iter::repeat_n(matches!(field.role, Role::Number { .. }), field.width())
-            })
-            .collect()
+    /// The length of the vector that is the only used column, if one is. A row may be just that.
+    pub fn lone_vector(&self) -> Option<usize> {
+        let mut used = self.used();
+        let first = used.next().filter(|first| matches!(first.encoding, Encoding::Vector(_)))?;
+        used.next().is_none().then_some(first.features.len())
     }
 
-    pub fn feature_names(&self) -> Vec<String> {
-        if self.fields.is_empty() {
-            return (1..=self.width).map(|number| format!("x{number}")).collect();
+    /// The features that are a number in the caller's units. The others have their scale already.
+    pub fn number_features(&self) -> Vec<usize> {
+        match self.inputs {
+            Inputs::Matrix { width } => (0..width).collect(),
+            Inputs::Table { .. } => {
+                let numbers =
+                    self.used().filter(|column| matches!(column.encoding, Encoding::Number(_)));
+                numbers.map(|column| column.features.start).collect()
+            }
         }
-        let names = |field: &Field| match &field.role {
-            Role::Category { categories } => categories
-                .iter()
-                .map(|category| {
-                    format!("{}={}", field.name, category.as_deref().unwrap_or("(missing)"))
-                })
-                .collect(),
-            _ => vec![field.name.clone()],
-        };
-        self.used().flat_map(names).collect()
+    }
+
+    /// A function from a feature to its name.
+    pub fn feature_namer(&self) -> impl Fn(usize) -> String + Sync {
+        let used: Vec<Placed<'_>> = self.used().collect();
+        move |feature| match used.get(used.partition_point(|column| column.features.end <= feature))
+        {
+            Some(column) => {
+                column.encoding.encoder().feature_name(column.name, feature - column.features.start)
+            }
+            None => format!("x{}", feature + 1),
+        }
     }
 
     /// What readers should expect. A headerless CSV may have all the columns of the training file,
     /// and so may any `labelled` rows.
-    pub fn expected(&self, format: Format, labelled: bool) -> Expected {
-        let is_csv = matches!(format, Format::Csv | Format::Tsv);
-        let mut expected = Expected {
-            widths: vec![self.inputs()],
-            spelling: self.spelling.clone(),
+    pub fn expected(&self, format: Format, labelled: bool) -> Expected<'_> {
+        let mut widths = vec![self.row_len()];
+        widths.extend(self.lone_vector());
+        if labelled || format.is_grid() && self.is_table() {
+            widths.extend([self.source_width(), self.source_width() + 1]);
+        }
+        widths.extend(labelled.then(|| self.row_len() + 1));
+        let names =
+            self.columns().iter().filter(|_| self.is_named()).map(|column| column.name.as_str());
+        let vectors = self.used().filter(|column| matches!(column.encoding, Encoding::Vector(_)));
+        Expected {
+            is_training: false,
+            names: names.collect(),
+            vectors: vectors.map(|column| column.name).collect(),
+            widths: if self.takes_wider_rows() { Vec::new() } else { widths },
+            needs_cells: !self.has_only_numbers() && self.lone_vector().is_none(),
+            missing: self.missing.clone(),
             indexing: self.indexing,
-            ..Expected::default()
-        };
-        if labelled || is_csv && !self.fields.is_empty() {
-            expected.widths.extend([self.source_width(), self.source_width() + 1]);
         }
-        if labelled {
-            expected.widths.push(self.inputs() + 1);
-        }
-        if self.takes_wider_rows() {
-            expected.widths.clear();
-        }
-        if is_csv && self.named {
-            expected.names = self.fields.iter().map(|field| field.name.clone()).collect();
-        }
-        expected
     }
 
     pub fn column_reports(&self) -> Option<Vec<ColumnReport>> {
-        let report = |field: &Field| {
-            let plain = |kind: &str| ColumnReport {
-                name: field.name.clone(),
-                kind: kind.into(),
-                used: field.is_used(),
-                reason: None,
-                median: None,
-                categories: None,
-            };
-            match &field.role {
-                Role::Number { median } => {
-                    ColumnReport { median: Some(*median), ..plain("number") }
-                }
-                Role::Category { categories } => {
-                    ColumnReport { categories: Some(categories.clone()), ..plain("category") }
-                }
-                Role::LeftOut { kind, reason } => {
-                    ColumnReport { reason: Some(reason.clone()), ..plain(kind) }
-                }
-            }
-        };
-        (!self.fields.is_empty()).then(|| self.fields.iter().map(report).collect())
+        self.is_table().then(|| self.columns().iter().map(Input::report).collect())
+    }
+
+    /// The memory that it and the reports of its columns hold.
+    pub fn bytes(&self) -> usize {
+        let own = |column: &Input| column.used().map(Encoding::encoder).map_or(0, Encoder::bytes);
+        self.columns().iter().map(|column| 512 + 2 * column.name.len() + own(column)).sum()
     }
 }

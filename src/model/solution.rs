@@ -4,7 +4,7 @@ use serde::Serialize;
 use svm::{Kernel, Machine, Row};
 use utoipa::ToSchema;
 
-use super::{Candidate, Label, Model, Scaler};
+use super::{Candidate, Label, LogTarget, Model, Scaler};
 
 /// f(u) = Σ αᵢ yᵢ K(xᵢ, u) + b, with u scaled by `scaler` if there is one.
 #[derive(Serialize, ToSchema)]
@@ -21,6 +21,13 @@ pub struct Solution<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     features: Option<Vec<String>>,
     scaler: Option<&'a Scaler>,
+    /// Under `target_transform=log`, the prediction is exp(f) − `shift`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_target: Option<LogTarget>,
+    /// With probabilities, the class with the most weight × probability is predicted.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false)]
+    class_weights: &'a [f64],
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,7 +48,7 @@ pub struct MachineSolution {
     /// 2/‖w‖
     #[serde(skip_serializing_if = "Option::is_none")]
     margin_width: Option<f64>,
-    /// With a scaler, the same plane in the caller's units.
+    /// With a scaler that has no `bends`, the same plane in the caller's units.
     #[serde(skip_serializing_if = "Option::is_none")]
     unscaled: Option<Plane>,
     /// P(positive) = 1 / (1 + exp(−(slope × f + intercept)))
@@ -85,7 +92,7 @@ impl Model {
         let weights = if self.shows_weights() { 2 * svm.machines.len() * width } else { 0 };
         terms
             + weights
-            + 4 * width
+            + 6 * width
             + if width <= WIDEST_DENSE { vectors.len() * (width + 1) } else { 2 * vectors.stored() }
     }
 
@@ -110,8 +117,10 @@ impl Model {
             kernel: Candidate::of_kernel(svm.kernel),
             support_rows: order.iter().map(|&at| svm.support_rows[at]).collect(),
             support_vectors: order.iter().map(vector).collect(),
-            features: (!schema.fields.is_empty()).then(|| schema.feature_names()),
+            features: schema.is_table().then(|| (0..width).map(schema.feature_namer()).collect()),
             scaler: self.pipeline.scaler.as_ref(),
+            log_target: self.pipeline.log_target,
+            class_weights: &svm.class_weights,
         }
     }
 
@@ -125,7 +134,8 @@ impl Model {
             machine.terms.iter().map(|&(at, term)| (svm.support_rows[at as usize], term)).collect();
         terms.sort_by_key(|&(row, _)| row);
         let w = self.shows_weights().then(|| svm.weights(machine));
-        let unscaled = w.as_ref().zip(self.pipeline.scaler.as_ref()).map(|(w, scaler)| {
+        let affine = self.pipeline.scaler.as_ref().filter(|scaler| scaler.bends.is_empty());
+        let unscaled = w.as_ref().zip(affine).map(|(w, scaler)| {
             let w: Vec<f64> =
                 w.iter().zip(&scaler.factors).map(|(weight, factor)| weight * factor).collect();
             Plane {

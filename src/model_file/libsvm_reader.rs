@@ -10,7 +10,7 @@ use crate::input::options::variant;
 use crate::input::{Bounds, Indexing, libsvm};
 use crate::model::{
     Candidate, Exhibits, KernelName, Label, MachineType, Model, Params, Pipeline, Report, Scale,
-    Schema, Training, Warning,
+    Schema, Training, Warning, WarningCode,
 };
 
 /// In the order of [`KernelName`].
@@ -218,13 +218,13 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
             Indexing::AfterSerial,
         );
     }
-    bounds.check_features(schema.width)?;
+    bounds.check_features(schema.width())?;
     svm.check().map_err(invalid)?;
 
     let has_unused = classes.is_none() && (header.has("probA") || header.has("prob_density_marks"));
     let warnings = has_unused.then(|| {
         Warning::new(
-            "unused_option",
+            WarningCode::UnusedOption,
             "the file's probability model was not kept: only classifiers give probabilities",
         )
     });
@@ -235,11 +235,13 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
             candidate: Candidate::of_kernel(kernel),
             scale: Scale::None,
             scale_target: None,
+            target_transform: None,
+            contamination: None,
             tol: None,
             others: others.into_iter().collect(),
         },
         classes,
-        n_features: schema.width,
+        n_features: schema.width(),
         columns: None,
         training: Training { support_vectors: total, ..Training::default() },
         validation: None,
@@ -248,7 +250,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
     };
     let _packing = bounds.memory.reserve(svm.bytes())?;
     Ok(Model {
-        pipeline: Pipeline { schema, scaler: None },
+        pipeline: Pipeline { schema, scaler: None, log_target: None },
         predictor: Predictor::new(svm),
         report,
         exhibits: Exhibits::default(),

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use svm::Kernel;
 
 use super::pairwise::Pairwise;
-use super::{cannot_export, refuse_categories};
+use super::{cannot_export, refuse_all_but_numbers};
 use crate::error::{Result, quoted};
 use crate::input::Indexing;
 use crate::model::{Candidate, Label, Model};
@@ -34,8 +34,37 @@ fn line<T: Display>(text: &mut String, key: &str, values: impl IntoIterator<Item
 
 fn check_pipeline(model: &Model) -> Result<()> {
     let schema = &model.pipeline.schema;
-    refuse_categories(model, FORMAT)?;
-    if let Some(marker) = schema.spelling.numeric_markers().next() {
+    refuse_all_but_numbers(model, FORMAT)?;
+    let flagged = schema
+        .used()
+        .find(|column| !column.encoding.is_plain_number())
+        .map(|column| column.features.start);
+    let bent = model
+        .pipeline
+        .scaler
+        .iter()
+        .flat_map(|scaler| &scaler.bends)
+        .map(|bend| bend.feature)
+        .next();
+    if let Some(name) = flagged.or(bent).map(schema.feature_namer()) {
+        let cause = if flagged.is_some() { "gaps" } else { "a heavy tail or wild cells" };
+        let reason = format!(
+            "`svm-scale` cannot treat {} as the model does for having {cause}; train with `scale=standard`",
+            quoted(&name)
+        );
+        return Err(cannot_export(FORMAT, reason));
+    }
+    if model.pipeline.log_target.is_some() {
+        return Err(cannot_export(
+            FORMAT,
+            "it would answer with logarithms; train with `target_transform=none`",
+        ));
+    }
+    if !model.predictor.svm().class_weights.is_empty() {
+        let reason = "`svm-predict -b 1` picks the likeliest class whatever the class weights; train without `probability` or without `class_weight`";
+        return Err(cannot_export(FORMAT, reason));
+    }
+    if let Some(marker) = schema.missing.numbers().next() {
         return Err(cannot_export(
             FORMAT,
             format!("it would read the missing-value marker {marker} as a number"),

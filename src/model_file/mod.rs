@@ -2,17 +2,20 @@
 //!
 //! An export either predicts as the service does or is refused with the reason.
 
+mod format_1;
 pub mod libsvm_reader;
 pub mod libsvm_writer;
 pub mod native;
 pub mod onnx;
 mod onnx_check;
+mod onnx_graph;
 mod onnx_proto;
 mod pairwise;
 mod tensors;
 
 use crate::error::{Error, Result, quoted};
-use crate::model::{Model, Role};
+use crate::model::Model;
+use crate::model::encoding::Encoding;
 
 fn cannot_export(format: &str, reason: impl std::fmt::Display) -> Error {
     Error::unusable(
@@ -22,12 +25,19 @@ fn cannot_export(format: &str, reason: impl std::fmt::Display) -> Error {
     .field("format")
 }
 
-fn refuse_categories(model: &Model, format: &str) -> Result<()> {
-    match model.pipeline.schema.used().find(|field| matches!(field.role, Role::Category { .. })) {
-        Some(field) => Err(cannot_export(
+fn refuse_all_but_numbers(model: &Model, format: &str) -> Result<()> {
+    for column in model.pipeline.schema.used() {
+        let held = match column.encoding {
+            Encoding::Number(_) => continue,
+            Encoding::Category(_) => "categories",
+            Encoding::Text(_) => "text",
+            Encoding::Date(_) => "dates",
+            Encoding::Vector(_) => "vectors",
+        };
+        return Err(cannot_export(
             format,
-            format!("it takes numbers only, and column {} holds categories", quoted(&field.name)),
-        )),
-        None => Ok(()),
+            format!("it takes numbers only, and column {} holds {held}", quoted(column.name)),
+        ));
     }
+    Ok(())
 }

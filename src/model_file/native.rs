@@ -6,25 +6,36 @@
 
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
-use svm::{Kernel, Machine, Predictor, Sigmoid, Svm, Task};
+use svm::{Kernel, Machine, Predictor, Rows, Sigmoid, Svm, Task};
 
+use super::format_1::OldSchema;
 use super::tensors::{Reader, Writer};
 use crate::error::{Error, Result};
 use crate::input::Bounds;
 use crate::model::{
-    Exhibits, Field, MachineType, Model, Pipeline, Report, Role, Sample, Scaler, Schema,
+    Bend, Exhibits, LogTarget, MachineType, Model, Pipeline, Report, Sample, Scaler, Schema,
 };
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const KEY: &str = "widelane";
 
+/// What parsed metadata takes, for each of its bytes.
+const HEADER_GROWTH: usize = 12;
+
+/// `S` is the schema of its format.
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct Header<S> {
     format: u32,
     kernel: Kernel,
     task: Task,
     tube: Option<f64>,
-    schema: Schema,
+    schema: S,
+    #[serde(default)]
+    bends: Vec<Bend>,
+    #[serde(default)]
+    log_target: Option<LogTarget>,
+    #[serde(default)]
+    class_weights: Vec<f64>,
     report: Report,
 }
 
@@ -58,16 +69,20 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
     // safetensors orders tensors by falling element size, so the only one of bytes comes last.
     file.borrow("checksum", &[0u8; 4]);
 
-    let (schema, report) = (model.pipeline.schema.clone(), model.report.clone());
     let header = Header {
         format: FORMAT,
         kernel: svm.kernel,
         task: svm.task.clone(),
         tube: exhibits.tube,
-        schema,
-        report,
+        schema: &model.pipeline.schema,
+        bends: model.pipeline.scaler.iter().flat_map(|scaler| scaler.bends.clone()).collect(),
+        log_target: model.pipeline.log_target,
+        class_weights: svm.class_weights.clone(),
+        report: model.report.clone(),
     };
-    let written = file.finish(KEY, serde_json::json!(header).to_string());
+    let header =
+        serde_json::to_string(&header).map_err(|error| Error::internal(error.to_string()))?;
+    let written = file.finish(KEY, header);
     let mut bytes = written.map_err(|error| {
         Error::unusable("too_large", format!("the model cannot be written: {error}"))
     })?;
@@ -81,15 +96,20 @@ pub fn read(bytes: &[u8], bounds: Bounds<'_>) -> Result<Model> {
     let invalid = |cause: String| {
         Error::unusable("invalid_model_file", format!("the model file cannot be used: {cause}"))
     };
-    let mut held = bounds.memory.reserve(3 * bytes.len())?;
-    let (header, file) = open(bytes).map_err(invalid)?;
-    let (svm, pipeline, exhibits) = parts(&header, &file).map_err(invalid)?;
-    check(&svm, &pipeline, &exhibits, &header.report).map_err(|cause| invalid(cause.into()))?;
+    let header_bytes =
+        bytes.first_chunk().map_or(0, |&len| u64::from_le_bytes(len).min(bytes.len() as u64));
+    let mut held =
+        bounds.memory.reserve(3 * bytes.len() + HEADER_GROWTH * header_bytes as usize)?;
+    let (svm, pipeline, exhibits, report) = open(bytes).map_err(invalid)?;
+    check(&svm, &pipeline, &exhibits, &report).map_err(|cause| invalid(cause.into()))?;
+    bounds.check_features(pipeline.schema.width())?;
     held.resize(svm.bytes())?;
-    Ok(Model { pipeline, predictor: Predictor::new(svm), report: header.report, exhibits })
+    Ok(Model { pipeline, predictor: Predictor::new(svm), report, exhibits })
 }
 
-fn open(bytes: &[u8]) -> Result<(Header, Reader<'_>), String> {
+type Parts = (Svm, Pipeline, Exhibits, Report);
+
+fn open(bytes: &[u8]) -> Result<Parts, String> {
     #[derive(Deserialize)]
     struct Numbered {
         format: u32,
@@ -108,18 +128,24 @@ fn open(bytes: &[u8]) -> Result<(Header, Reader<'_>), String> {
         return Err("its `checksum` does not match, so it was damaged".into());
     }
     let unreadable = |error: serde_json::Error| format!("its metadata is not valid: {error}");
+    let file = Reader(SafeTensors::deserialize(bytes).map_err(damaged)?);
     match serde_json::from_str::<Numbered>(json).map_err(unreadable)?.format {
-        FORMAT => Ok((
-            serde_json::from_str(json).map_err(unreadable)?,
-            Reader(SafeTensors::deserialize(bytes).map_err(damaged)?),
-        )),
+        1 => parts(serde_json::from_str(json).map_err(unreadable)?, &file, OldSchema::upgrade),
+        FORMAT => {
+            parts(serde_json::from_str(json).map_err(unreadable)?, &file, |schema, _, _, _| schema)
+        }
         other => Err(format!(
-            "its `format` is {other} and this widelane reads {FORMAT}; upgrade to open it"
+            "its `format` is {other} and this widelane reads up to {FORMAT}; upgrade to open it"
         )),
     }
 }
 
-fn parts(header: &Header, file: &Reader<'_>) -> Result<(Svm, Pipeline, Exhibits), String> {
+/// `upgrade` is given the support vectors, the scaler and the support vectors' targets.
+fn parts<S>(
+    header: Header<S>,
+    file: &Reader<'_>,
+    upgrade: impl FnOnce(S, &Rows, Option<&Scaler>, &[f64]) -> Schema,
+) -> Result<Parts, String> {
     let (counts, biases, sigmoids) = (
         file.sizes("machines.terms")?,
         file.get::<f64>("machines.biases")?,
@@ -144,14 +170,19 @@ fn parts(header: &Header, file: &Reader<'_>) -> Result<(Svm, Pipeline, Exhibits)
     };
     let svm = Svm {
         kernel: header.kernel,
-        task: header.task.clone(),
+        task: header.task,
         support_vectors: file.rows("support_vectors")?,
         support_rows: file.get("support_rows")?,
         machines: counts.into_iter().zip(biases).map(machine).collect(),
-        class_weights: Vec::new(),
+        class_weights: header.class_weights,
     };
-    let scaler =
-        || Ok::<_, String>(Scaler::new(file.get("scaler.offsets")?, file.get("scaler.factors")?));
+    let scaler = || {
+        Ok::<_, String>(Scaler::new(
+            file.get("scaler.offsets")?,
+            file.get("scaler.factors")?,
+            header.bends,
+        ))
+    };
     let sample = || {
         Ok::<_, String>(Sample {
             rows: file.rows("sample")?,
@@ -159,26 +190,23 @@ fn parts(header: &Header, file: &Reader<'_>) -> Result<(Svm, Pipeline, Exhibits)
             targets: file.get("sample.targets")?,
         })
     };
-    let pipeline = Pipeline {
-        schema: header.schema.clone(),
-        scaler: file.has("scaler.offsets").then(scaler).transpose()?,
-    };
+    let scaler = file.has("scaler.offsets").then(scaler).transpose()?;
     let sample = file.has("sample.shape").then(sample).transpose()?;
-    Ok((
-        svm,
-        pipeline,
-        Exhibits { support_targets: file.get("support_targets")?, tube: header.tube, sample },
-    ))
+    let exhibits =
+        Exhibits { support_targets: file.get("support_targets")?, tube: header.tube, sample };
+    let schema =
+        upgrade(header.schema, &svm.support_vectors, scaler.as_ref(), &exhibits.support_targets);
+    Ok((svm, Pipeline { schema, scaler, log_target: header.log_target }, exhibits, header.report))
 }
 
 /// A checksum only shows that a file is as its writer left it, and anyone can write one.
 fn check(
     svm: &Svm,
-    Pipeline { schema, scaler }: &Pipeline,
+    Pipeline { schema, scaler, .. }: &Pipeline,
     exhibits: &Exhibits,
     report: &Report,
 ) -> Result<(), &'static str> {
-    let width = schema.width;
+    let width = schema.width();
     let features_fit = match svm.kernel {
         Kernel::Precomputed => {
             svm.support_vectors.width() == 0
@@ -187,10 +215,12 @@ fn check(
         }
         _ => svm.support_vectors.width() == width,
     };
-    let categories_fit = |field: &Field| !matches!(&field.role, Role::Category { categories } if !categories.is_sorted());
-    let columns_fit = schema.fields.is_empty()
-        || schema.fields.iter().map(Field::width).sum::<usize>() == width
-            && schema.fields.iter().all(categories_fit);
+    let columns_fit = schema.used().all(|column| column.encoding.encoder().is_sound());
+    let scaler_fits = |scaler: &Scaler| {
+        (scaler.offsets.len(), scaler.factors.len()) == (width, width)
+            && scaler.bends.is_sorted_by(|a, b| a.feature < b.feature)
+            && scaler.bends.iter().all(|bend| bend.feature < width)
+    };
     let task_fits = match (&svm.task, report.params.machine_type) {
         (Task::Classification { .. }, machine_type) => {
             machine_type.classifies()
@@ -212,10 +242,7 @@ fn check(
         || schema.target.as_ref().is_some_and(|target| target.position > schema.source_width())
     {
         Err("its `schema` does not fit its support vectors")
-    } else if scaler
-        .as_ref()
-        .is_some_and(|scaler| (scaler.offsets.len(), scaler.factors.len()) != (width, width))
-    {
+    } else if !scaler.as_ref().is_none_or(scaler_fits) {
         Err("its `scaler` does not fit its features")
     } else if !task_fits {
         Err("its `report` does not fit its `task`")

@@ -5,41 +5,20 @@ use prost::Message;
 use svm::{Budget, Kernel, Task};
 
 use super::onnx_check::agrees_in_f32;
-use super::onnx_proto::{
-    Attribute, FLOAT, Graph, INT64, ModelProto, Node, OperatorSet, STRING, ValueInfo,
-};
+use super::onnx_graph::{Chain, ML};
+use super::onnx_proto::{Attribute, FLOAT, INT64, ModelProto, OperatorSet, STRING, ValueInfo};
 use super::pairwise::Pairwise;
-use super::{cannot_export, refuse_categories};
+use super::{cannot_export, refuse_all_but_numbers};
 use crate::error::Result;
-use crate::model::{Candidate, Label, Model, Role};
+use crate::model::{Candidate, Label, Model};
 
 const FORMAT: &str = "ONNX";
-const ML: &str = "ai.onnx.ml";
+
 /// Protocol buffers stop at 2 GB.
 const MOST_VALUES: usize = 400_000_000;
 
-/// A graph in which each node reads the last output of the one before.
-struct Chain {
-    graph: Graph,
-    last: String,
-}
-
-impl Chain {
-    fn add(&mut self, domain: &str, operator: &str, outputs: &[&str], attribute: Vec<Attribute>) {
-        let output: Vec<String> = outputs.iter().map(|&name| name.into()).collect();
-        let input = vec![std::mem::replace(&mut self.last, output[output.len() - 1].clone())];
-        self.graph.node.push(Node {
-            input,
-            output,
-            op_type: operator.into(),
-            attribute,
-            domain: domain.into(),
-        });
-    }
-}
-
 pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
-    refuse_categories(model, FORMAT)?;
+    refuse_all_but_numbers(model, FORMAT)?;
     let svm = model.predictor.svm();
     let (count, width) = (svm.support_vectors.len(), svm.support_vectors.width());
     if svm.kernel == Kernel::Precomputed || count == 0 {
@@ -63,15 +42,7 @@ pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
             "its operators compute in 32 bits, which changes this model's decision values; try a smaller `c`, or features nearer to 0",
         ));
     }
-    let mut chain = Chain {
-        graph: Graph {
-            name: "widelane".into(),
-            input: vec![ValueInfo::rows("X", FLOAT, Some(width))],
-            ..Graph::default()
-        },
-        last: "X".into(),
-    };
-    add_pipeline(&mut chain, model);
+    let mut chain = Chain::of_pipeline(&model.pipeline);
 
     let (pairwise, kernel) = (Pairwise::of(svm), Candidate::of_kernel(svm.kernel));
     let (places, per_vector) = (pairwise.places(count), pairwise.coefficients_per_vector());
@@ -104,7 +75,14 @@ pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
             Attribute::int("n_supports", count as i64),
             Attribute::int("one_class", (svm.task == Task::OneClass).into()),
         ]);
-        chain.add(ML, "SVMRegressor", &["prediction"], attributes);
+        if let Some(log) = model.pipeline.log_target {
+            chain.add(ML, "SVMRegressor", &["logarithm"], attributes);
+            chain.add("", "Exp", &["shifted"], Vec::new());
+            chain.apply("Sub", [log.shift], "unbounded");
+            chain.add("", "Relu", &["prediction"], Vec::new());
+        } else {
+            chain.add(ML, "SVMRegressor", &["prediction"], attributes);
+        }
         chain.graph.output.push(ValueInfo::rows("prediction", FLOAT, Some(1)));
     } else {
         add_classifier(&mut chain, model, &pairwise, attributes)?;
@@ -119,35 +97,6 @@ pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
         opset_import,
     }
     .encode_to_vec())
-}
-
-fn add_pipeline(chain: &mut Chain, model: &Model) {
-    let schema = &model.pipeline.schema;
-    let medians = || {
-        schema.used().filter_map(|field| {
-            if let Role::Number { median } = field.role { Some(median) } else { None }
-        })
-    };
-    if !schema.fields.is_empty() {
-        for (step, marker) in schema.spelling.numeric_markers().chain([f64::NAN]).enumerate() {
-            let attributes = vec![
-                Attribute::floats("imputed_value_floats", medians()),
-                Attribute::float("replaced_value_float", marker),
-            ];
-            chain.add(ML, "Imputer", &[&format!("filled_{step}")], attributes);
-        }
-    }
-    if let Some(scaler) = &model.pipeline.scaler {
-        chain.add(
-            ML,
-            "Scaler",
-            &["scaled"],
-            vec![
-                Attribute::floats("offset", scaler.offsets.clone()),
-                Attribute::floats("scale", scaler.factors.clone()),
-            ],
-        );
-    }
 }
 
 fn add_classifier(
@@ -214,10 +163,18 @@ fn add_classifier(
             ML,
             "LinearRegressor",
             &["probabilities"],
-            vec![targets, Attribute::floats("coefficients", into_sorted_order)],
+            vec![
+                targets,
+                Attribute::floats("coefficients", into_sorted_order),
+                Attribute::floats("intercepts", vec![0.0; count]),
+            ],
         );
     }
-    // The operator's own label goes by votes, where the service's is the likeliest class.
+    // The operator's own label goes by votes, and the service's by weight × probability.
+    let class_weights = &model.predictor.svm().class_weights;
+    if !class_weights.is_empty() {
+        chain.apply("Mul", class_weights.iter().copied(), "weighted");
+    }
     chain.add(
         "",
         "ArgMax",

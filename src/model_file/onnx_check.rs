@@ -37,7 +37,8 @@ pub fn agrees_in_f32(model: &Model) -> Result<bool> {
     };
     let as_received = |(feature, value): (usize, f64)| match scaler {
         Some(scaler) => {
-            (scaler.unscaled(feature, value) as f32 - scaler.offsets[feature] as f32)
+            let sent = f64::from(scaler.unscaled(feature, value) as f32);
+            (scaler.bent(feature, sent) as f32 - scaler.offsets[feature] as f32)
                 * scaler.factors[feature] as f32
         }
         None => value as f32,

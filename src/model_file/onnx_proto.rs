@@ -5,6 +5,7 @@ use prost::Message;
 pub const FLOAT: i32 = 1;
 pub const INT64: i32 = 7;
 pub const STRING: i32 = 8;
+pub const BOOL: i32 = 9;
 
 #[derive(Message)]
 pub struct ModelProto {
@@ -32,10 +33,50 @@ pub struct Graph {
     pub node: Vec<Node>,
     #[prost(string, tag = "2")]
     pub name: String,
+    #[prost(message, repeated, tag = "5")]
+    pub initializer: Vec<TensorProto>,
     #[prost(message, repeated, tag = "11")]
     pub input: Vec<ValueInfo>,
     #[prost(message, repeated, tag = "12")]
     pub output: Vec<ValueInfo>,
+}
+
+/// A constant of one dimension.
+#[derive(Message)]
+pub struct TensorProto {
+    #[prost(int64, repeated, tag = "1")]
+    dims: Vec<i64>,
+    #[prost(int32, tag = "2")]
+    data_type: i32,
+    #[prost(float, repeated, tag = "4")]
+    float_data: Vec<f32>,
+    #[prost(int64, repeated, tag = "7")]
+    int64_data: Vec<i64>,
+    #[prost(string, tag = "8")]
+    name: String,
+}
+
+impl TensorProto {
+    pub fn floats(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let float_data: Vec<f32> = values.into_iter().map(|value| value as f32).collect();
+        Self {
+            dims: vec![float_data.len() as i64],
+            data_type: FLOAT,
+            float_data,
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn ints(name: &str, int64_data: Vec<i64>) -> Self {
+        Self {
+            dims: vec![int64_data.len() as i64],
+            data_type: INT64,
+            int64_data,
+            name: name.into(),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Message)]

@@ -115,7 +115,12 @@ impl Reader<'_> {
         let (values, starts) = (format!("{name}.values"), format!("{name}.starts"));
         let narrow = self.get::<f32>(&values).ok();
         let rows = match narrow {
-            _ if len.max(width) > u32::MAX as usize => None,
+            // Rows without features take no bytes, so only the size of the file bounds their number.
+            _ if width > u32::MAX as usize
+                || len > self.0.tensors().iter().map(|(_, tensor)| tensor.data().len()).sum() =>
+            {
+                None
+            }
             _ if self.has(&starts) => {
                 let values = narrow.map_or_else(
                     || self.get(&values),

@@ -19,8 +19,8 @@ const OVERHANG: usize = 2;
 pub fn regions(slice: &Slice<'_>) -> Result<Drawing> {
     let model = slice.model;
     let count = model.labels().len();
-    let cost =
-        model.predictor.cycles_per_row() + (10 * model.pipeline.schema.width + 2000 * count) as f64;
+    let cost = model.predictor.cycles_per_row()
+        + (30 * model.pipeline.schema.row_len() + 2000 * count) as f64;
     let cell = (WIDTH * HEIGHT * cost / EFFORT).sqrt().clamp(4.0, 20.0);
     let [across, down] =
         [WIDTH, HEIGHT].map(|length| (length / cell).ceil() as usize + 2 * OVERHANG);
@@ -91,7 +91,9 @@ fn strengths(slice: &Slice<'_>, rows: &Rows) -> Result<(Vec<f64>, Vec<f64>)> {
         }
     }
     let strengths = if predictor.svm().has_probabilities() {
-        predictor.predict(rows, slice.control)?.probabilities
+        let mut probabilities = predictor.predict(rows, slice.control)?.probabilities;
+        probabilities.chunks_mut(count).for_each(|line| predictor.svm().weigh(line));
+        probabilities
     } else {
         margins.clone()
     };
@@ -107,17 +109,19 @@ pub fn fit_and_tube(slice: &Slice<'_>) -> Result<(Drawing, Axis)> {
         .predict(&slice.rows(across.iter().map(|&at| [slice.x.value_at(at), 0.0])), slice.control)?
         .values;
     let tube = slice.model.exhibits.tube.unwrap_or(0.0);
+    let in_units =
+        |value: f64| slice.model.pipeline.log_target.map_or(value, |log| log.undo(value));
     let values = slice
         .points
         .iter()
         .map(|point| point.y)
-        .chain(fit.iter().flat_map(|value| [value - tube, value + tube]));
+        .chain(fit.iter().flat_map(|value| [value - tube, value + tube].map(in_units)));
     let y = Axis::around(&slice.y.name, values, TOP + HEIGHT, -HEIGHT);
     let curve = |offset: f64| {
         across
             .iter()
             .zip(&fit)
-            .map(|(&x, value)| [x, y.position(value + offset)])
+            .map(|(&x, value)| [x, y.position(in_units(value + offset))])
             .collect::<Vec<_>>()
             .into_iter()
     };

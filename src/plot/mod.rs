@@ -1,6 +1,7 @@
 //! A model as a picture: its [`Slice`] is scored on a grid, and a template draws the result.
 
 mod axis;
+mod dimension;
 mod field;
 mod slice;
 
@@ -77,7 +78,7 @@ struct Mark {
     is_support: bool,
 }
 
-/// `chosen` names the features for the two axes.
+/// `chosen` names the columns for the two axes.
 pub fn draw(
     model: &Model,
     id: &str,
@@ -92,7 +93,7 @@ pub fn draw(
         ));
     }
     // The sample is held by rows and by columns, and each thread scores a line of the grid.
-    let (vectors, width) = (&svm.support_vectors, model.pipeline.schema.width);
+    let (vectors, width) = (&svm.support_vectors, model.pipeline.schema.width());
     let row_length = vectors.stored() / vectors.len().max(1) + 1;
     let line = 300 * (row_length * 24 + svm.machines.len() * 16);
     let _held = control.memory.reserve(

@@ -1,14 +1,18 @@
-//! The plane through a model's features that a picture shows, and the rows drawn on it.
+//! The plane through a model's columns that a picture shows, and the rows drawn on it.
 
 use std::borrow::Cow;
 
 use svm::{Control, Rows, SparseRows};
 
+use super::dimension::Dimension;
 use super::{Axis, HEIGHT, LEFT, TOP, WIDTH};
 use crate::error::{Error, Result, listed, quoted};
-use crate::input::find_name;
-use crate::model::{MachineType, Model, Role, Sample};
+use crate::input::{find_name, loose_name};
+use crate::model::encoding::{Encoding, Entries};
+use crate::model::{MachineType, Model, Sample};
 
+/// The rows in a band are scattered over this share of it.
+const SCATTER: f64 = 0.6;
 /// Where a model kept no sample, so many of its support vectors are drawn.
 const MOST_SUPPORT_VECTORS: usize = 500;
 
@@ -27,10 +31,10 @@ pub struct Slice<'a> {
     /// For regression, this only covers the points.
     pub y: Axis,
     pub points: Vec<Point>,
-    /// The features on the axes. Regression, and a model of one feature, have only the first.
-    features: Vec<usize>,
-    /// The other features that are not 0, as the kernel sees them.
-    fixed: Vec<(u32, f64)>,
+    /// Regression, and a model of one column, have only the first.
+    dimensions: Vec<Dimension<'a>>,
+    /// The other features that are not 0, before scaling.
+    fixed: Entries,
 }
 
 impl<'a> Slice<'a> {
@@ -44,19 +48,25 @@ impl<'a> Slice<'a> {
             model.pipeline.scaler.as_ref(),
             model.report.params.machine_type,
         );
-        let (sample, names) = (sample_of(model), schema.feature_names());
-        let mut columns: Vec<Vec<(usize, f64)>> = vec![Vec::new(); schema.width];
+        let sample = sample_of(model);
+        let unscaled = |feature: usize, value: f64| {
+            scaler.map_or(value, |scaler| scaler.unscaled(feature, value))
+        };
+        let mut columns: Vec<Vec<(usize, f64)>> = vec![Vec::new(); schema.width()];
         for (row, values) in sample.rows.iter().enumerate() {
             values.for_each(|feature, value| {
                 columns[feature].extend((value != 0.0).then_some((row, value)))
             });
         }
-        let features = choose_features(model, &sample, &columns, &names, chosen)?;
-        let typical = typical_row(model, &columns, sample.rows.len());
-        let fixed = (0..)
-            .zip(typical)
-            .filter(|&(feature, value)| value != 0.0 && !features.contains(&(feature as usize)))
+        let relevance: Vec<f64> = columns
+            .iter()
+            .map(|column| relevance(column, &sample, machine_type.regresses()))
             .collect();
+        let dimensions = choose_dimensions(model, &relevance, chosen, control)?;
+        let mut fixed = typical_row(model, &columns, sample.rows.len(), unscaled);
+        fixed.retain(|&(at, value)| {
+            value != 0.0 && dimensions.iter().all(|own| !own.features.contains(&(at as usize)))
+        });
 
         let classes = match machine_type {
             MachineType::OneClass => model
@@ -74,74 +84,80 @@ impl<'a> Slice<'a> {
         };
         let support: foldhash::HashSet<u32> =
             model.predictor.svm().support_rows.iter().copied().collect();
+        let mut random = fastrand::Rng::with_seed(0);
         let point = |((row, &number), &target): ((svm::Row<'_>, &u32), &f64)| {
-            let value = |&feature: &usize| {
-                scaler.map_or(row.get(feature), |scaler| scaler.unscaled(feature, row.get(feature)))
+            let mut value = |dimension: &Dimension<'_>| {
+                let scatter = if dimension.band_labels().is_some() {
+                    SCATTER * (random.f64() - 0.5)
+                } else {
+                    0.0
+                };
+                Some(dimension.read(|feature| unscaled(feature, row.get(feature)))? + scatter)
             };
-            let class = if machine_type.regresses() { 0 } else { target as usize };
-            Point {
-                x: value(&features[0]),
-                y: features.get(1).map_or(target, value),
-                class,
+            Some(Point {
+                x: value(&dimensions[0])?,
+                y: dimensions.get(1).map_or(Some(target), value)?,
+                class: if machine_type.regresses() { 0 } else { target as usize },
                 is_support: support.contains(&number),
-            }
+            })
         };
         let points: Vec<Point> =
-            sample.rows.iter().zip(&sample.numbers).zip(&classes).map(point).collect();
+            sample.rows.iter().zip(&sample.numbers).zip(&classes).filter_map(point).collect();
 
-        let target_name =
-            schema.target.as_ref().filter(|_| schema.named).map_or("target", |target| &target.name);
-        let y_name = features
-            .get(1)
-            .map_or(if machine_type.regresses() { target_name } else { "" }, |&feature| {
-                &names[feature]
-            });
-        let mut x =
-            Axis::around(&names[features[0]], points.iter().map(|point| point.x), LEFT, WIDTH);
-        // With one feature, each class has a lane of its own, away from the edges.
-        let lanes = [-1.0, model.labels().len() as f64].into_iter().filter(|_| y_name.is_empty());
-        let mut y = Axis::around(
-            y_name,
-            points.iter().map(|point| point.y).chain(lanes),
-            TOP + HEIGHT,
-            -HEIGHT,
-        );
+        let mut x = Axis::of(&dimensions[0], points.iter().map(|point| point.x), LEFT, WIDTH);
+        let heights = points.iter().map(|point| point.y);
+        let mut y = match dimensions.get(1) {
+            Some(dimension) => Axis::of(dimension, heights, TOP + HEIGHT, -HEIGHT),
+            None if machine_type.regresses() => {
+                let target = schema.target.as_ref().filter(|_| schema.is_named());
+                Axis::around(
+                    target.map_or("target", |target| &target.name),
+                    heights,
+                    TOP + HEIGHT,
+                    -HEIGHT,
+                )
+            }
+            // Each class has a lane of its own, away from the edges.
+            None => Axis::around(
+                "",
+                heights.chain([-1.0, model.labels().len() as f64]),
+                TOP + HEIGHT,
+                -HEIGHT,
+            ),
+        };
         // In the kernel's own plane, equal scales show the street at its true angle and width.
         let (coarser, finer) =
             (x.resolution().max(y.resolution()), x.resolution().min(y.resolution()));
-        if features.len() == 2 && scaler.is_none() && coarser < 3.0 * finer {
+        if dimensions.len() == 2
+            && schema.has_only_numbers()
+            && scaler.is_none()
+            && coarser < 3.0 * finer
+        {
             [&mut x, &mut y].into_iter().for_each(|axis| {
                 axis.zoom_out_to(coarser * if points.len() < 10 { 1.4 } else { 1.0 })
             });
         }
-        Ok(Self { model, control, x, y, points, features, fixed })
+        Ok(Self { model, control, x, y, points, dimensions, fixed })
     }
 
     /// The row at each `[x, y]`, as the kernel sees it.
     pub fn rows(&self, places: impl Iterator<Item = [f64; 2]>) -> Rows {
-        let mut rows = SparseRows::new(self.model.pipeline.schema.width);
+        let pipeline = &self.model.pipeline;
+        let mut rows = SparseRows::new(pipeline.schema.width());
         for place in places {
-            let scaled = |(&feature, value): (&usize, f64)| {
-                (
-                    feature as u32,
-                    self.model
-                        .pipeline
-                        .scaler
-                        .as_ref()
-                        .map_or(value, |scaler| scaler.scaled(feature, value)),
-                )
-            };
-            let mut entries: Vec<(u32, f64)> = self
-                .fixed
+            let mut entries = self.fixed.clone();
+            self.dimensions
                 .iter()
-                .copied()
-                .chain(self.features.iter().zip(place).map(scaled))
-                .collect();
+                .zip(place)
+                .for_each(|(dimension, value)| dimension.write(value, &mut entries));
             entries.sort_by_key(|&(feature, _)| feature);
             entries.into_iter().for_each(|(feature, value)| rows.push(feature, value));
             rows.end_row();
         }
-        Rows::Sparse(rows)
+        match &pipeline.scaler {
+            Some(scaler) => scaler.apply(Cow::Owned(Rows::Sparse(rows))),
+            None => Rows::Sparse(rows),
+        }
     }
 
     pub fn caption(&self) -> Vec<String> {
@@ -158,13 +174,18 @@ impl<'a> Slice<'a> {
                 report.training.support_vectors
             ),
         };
-        if schema.width == self.features.len() {
+        let (total, things) = match schema.lone_vector() {
+            None if schema.is_table() => (schema.row_len(), "columns"),
+            _ => (schema.width(), "features"),
+        };
+        if self.dimensions.iter().map(|dimension| dimension.features.len()).sum::<usize>()
+            == schema.width()
+        {
             return vec![shown];
         }
         let slice = format!(
-            "A slice through {} of {} features, with the others held at typical values.",
-            self.features.len(),
-            schema.width
+            "A slice through {} of {total} {things}, with the rest held at typical values.",
+            self.dimensions.len()
         );
         vec![slice, format!("{shown} They are projected, so they need not match the slice.")]
     }
@@ -192,58 +213,91 @@ fn sample_of(model: &Model) -> Cow<'_, Sample> {
     })
 }
 
-/// Those asked for, and then the number features that say most about the target.
-fn choose_features(
-    model: &Model,
-    sample: &Sample,
-    columns: &[Vec<(usize, f64)>],
-    names: &[String],
+/// Those asked for, and then those that say most about the target, numbers first.
+fn choose_dimensions<'a>(
+    model: &'a Model,
+    relevance: &[f64],
     chosen: [Option<String>; 2],
-) -> Result<Vec<usize>> {
-    let regresses = model.report.params.machine_type.regresses();
-    let count = if regresses { 1 } else { names.len().min(2) };
-    let mut asked = [None; 2];
-    for ((option, reference), slot) in ["x", "y"].into_iter().zip(&chosen).zip(&mut asked) {
-        let Some(reference) = reference else { continue };
-        let unknown = || {
+    control: &Control,
+) -> Result<Vec<Dimension<'a>>> {
+    let dimension = |feature: usize| Dimension::of(model, feature, relevance, &control.memory);
+    let mut axes = [None, None];
+    for ((option, reference), axis) in ["x", "y"].into_iter().zip(&chosen).zip(&mut axes) {
+        *axis = reference
+            .as_deref()
+            .map(|reference| dimension(find_feature(model, option, reference)?))
+            .transpose()?;
+    }
+    let mut is_number = vec![false; relevance.len()];
+    model
+        .pipeline
+        .schema
+        .number_features()
+        .into_iter()
+        .for_each(|feature| is_number[feature] = true);
+    let count = if model.report.params.machine_type.regresses() { 1 } else { 2 };
+    for at in 0..count {
+        let is_free =
+            |feature: &usize| axes.iter().flatten().all(|axis| !axis.features.contains(feature));
+        let rank = |a: &usize, b: &usize| {
+            is_number[*a].cmp(&is_number[*b]).then(relevance[*a].total_cmp(&relevance[*b]))
+        };
+        if axes[at].is_none() {
+            axes[at] = (0..relevance.len())
+                .rev()
+                .filter(is_free)
+                .max_by(rank)
+                .map(dimension)
+                .transpose()?;
+        }
+    }
+    match &axes {
+        [Some(x), Some(y)] if count == 2 && x.features == y.features => {
+            return Err(Error::option("y", "must differ from `x`"));
+        }
+        [None, _] => return Err(Error::option("y", "does not apply: this plot has one column")),
+        [_, Some(_)] if count == 1 => {
+            return Err(Error::option("y", "does not apply: this plot has one column"));
+        }
+        _ => {}
+    }
+    let mut dimensions: Vec<Dimension<'_>> = axes.into_iter().flatten().collect();
+    if chosen == [None, None] {
+        dimensions.sort_by_key(|dimension| dimension.features.start);
+    }
+    Ok(dimensions)
+}
+
+/// A feature by its column's name, its own name, or its number from 1.
+fn find_feature(model: &Model, option: &str, reference: &str) -> Result<usize> {
+    let schema = &model.pipeline.schema;
+    let (columns, name, loose) = (
+        Vec::from_iter(schema.used().filter(|column| !column.features.is_empty())),
+        schema.feature_namer(),
+        loose_name(reference),
+    );
+    let names = || columns.iter().map(|column| column.name);
+    let by_column = names()
+        .any(|name| loose_name(name) == loose)
+        .then(|| find_name(names(), reference, true, columns.len()));
+    (by_column.flatten().map(|at| columns[at].features.start))
+        .or_else(|| find_name(std::iter::empty(), reference, false, schema.width()))
+        .or_else(|| (0..schema.width()).find(|&feature| loose_name(&name(feature)) == loose))
+        .ok_or_else(|| {
+            let known = if schema.is_table() {
+                listed(names().map(quoted))
+            } else {
+                format!("x1 to x{}", schema.width())
+            };
             Error::option(
                 option,
-                format!(
-                    "cannot be {}; the features are {}",
-                    quoted(reference),
-                    listed(names.iter().map(|name| quoted(name)))
-                ),
+                format!("cannot be {}; the features are {known}", quoted(reference)),
             )
-        };
-        *slot = Some(
-            find_name(names.iter().map(String::as_str), reference, true, names.len())
-                .ok_or_else(unknown)?,
-        );
-    }
-    if asked[1].is_some() && (count == 1 || asked[0] == asked[1]) {
-        return Err(Error::option(
-            "y",
-            if count == 1 {
-                "does not apply: this plot has one feature"
-            } else {
-                "must differ from `x`"
-            },
-        ));
-    }
-    let is_number = model.pipeline.schema.number_features();
-    let mut ranked: Vec<(usize, f64)> = (0..names.len())
-        .filter(|&at| !asked.contains(&Some(at)))
-        .map(|at| (at, telling(&columns[at], sample, regresses)))
-        .collect();
-    ranked.sort_by(|a, b| is_number[b.0].cmp(&is_number[a.0]).then(b.1.total_cmp(&a.1)));
-    ranked.truncate(count - asked.iter().flatten().count());
-    ranked.sort_by_key(|&(at, _)| at);
-    let mut best = ranked.into_iter().map(|(at, _)| at);
-    Ok(asked.into_iter().take(count).filter_map(|asked| asked.or_else(|| best.next())).collect())
+        })
 }
 
 /// The share of a feature's variance that goes with the target.
-fn telling(column: &[(usize, f64)], sample: &Sample, regresses: bool) -> f64 {
+fn relevance(column: &[(usize, f64)], sample: &Sample, regresses: bool) -> f64 {
     let (targets, len) = (&sample.targets, sample.rows.len() as f64);
     let mean = column.iter().map(|(_, value)| value).sum::<f64>() / len;
     let variance = column.iter().map(|(_, value)| value * value).sum::<f64>() / len - mean * mean;
@@ -268,8 +322,14 @@ fn telling(column: &[(usize, f64)], sample: &Sample, regresses: bool) -> f64 {
         / variance
 }
 
-/// The median of each number, and the commonest of each set of categories.
-fn typical_row(model: &Model, columns: &[Vec<(usize, f64)>], len: usize) -> Vec<f64> {
+/// Before scaling: the median of each number and date, the commonest category, the mean vector and
+/// no text.
+fn typical_row(
+    model: &Model,
+    columns: &[Vec<(usize, f64)>],
+    len: usize,
+    unscaled: impl Fn(usize, f64) -> f64,
+) -> Entries {
     let median = |column: &Vec<(usize, f64)>| {
         if 2 * column.len() < len || column.is_empty() {
             return 0.0;
@@ -282,14 +342,29 @@ fn typical_row(model: &Model, columns: &[Vec<(usize, f64)>], len: usize) -> Vec<
             .collect();
         *values.select_nth_unstable_by(len / 2, f64::total_cmp).1
     };
-    let (mut row, mut first): (Vec<f64>, _) = (columns.iter().map(median).collect(), 0);
-    for field in model.pipeline.schema.used() {
-        let span = first..first + field.width();
-        first = span.end;
-        if let Role::Category { .. } = field.role {
-            let commonest = span.clone().max_by_key(|&feature| columns[feature].len());
-            span.for_each(|feature| row[feature] = f64::from(Some(feature) == commonest));
+    let schema = &model.pipeline.schema;
+    if !schema.is_table() {
+        return (0..)
+            .zip(columns)
+            .map(|(at, column)| (at, unscaled(at as usize, median(column))))
+            .collect();
+    }
+    let mut row = Entries::new();
+    for column in schema.used() {
+        let first = row.len();
+        match column.encoding {
+            Encoding::Number(number) => row.push((0, number.median)),
+            Encoding::Category(_) => {
+                let counts = (0..).zip(&columns[column.features.clone()]);
+                row.extend(counts.max_by_key(|(_, rows)| rows.len()).map(|(at, _)| (at, 1.0)));
+            }
+            Encoding::Date(date) => date.write(date.median, &mut row),
+            Encoding::Vector(vector) => {
+                row.extend((0..).zip(vector.mean.iter().map(|mean| mean * vector.factor)))
+            }
+            Encoding::Text(_) => {}
         }
+        row[first..].iter_mut().for_each(|(feature, _)| *feature += column.features.start as u32);
     }
     row
 }

@@ -16,11 +16,11 @@ pub use map::Loaded;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result, quoted};
 use crate::input::Bounds;
-use crate::model::{Model, Signature};
+use crate::model::{Model, Signature, Warning, WarningCode};
 use crate::model_file::native;
 use crate::pool::{Pool, Priority};
 use crate::progress::Progress;
-use crate::store::{Claim, Description, Head, NewVersion, Store};
+use crate::store::{Claim, Description, Head, NewVersion, Promotion, Store};
 use crate::telemetry::Metrics;
 use map::ModelMap;
 
@@ -193,18 +193,20 @@ impl Registry {
         }
     }
 
-    /// Refuses a new version that would break the live one's callers, unless `promote` is given.
+    /// Refuses early a new version that would break the live one's callers. Publishing checks again.
     pub async fn check_replaceable(
         &self,
         id: &str,
         signature: &Signature,
-        promote: Option<bool>,
+        promotion: Promotion,
     ) -> Result<()> {
-        let live = if promote.is_none() { self.store.live_signature(id).await? } else { None };
-        let Some(difference) = live.and_then(|live| signature.breaks(&live)) else { return Ok(()) };
+        let live =
+            if promotion == Promotion::IfCompatible { self.store.live(id).await? } else { None };
+        let Some(objection) = live.and_then(|live| live.objection(id, signature)) else {
+            return Ok(());
+        };
         let message = format!(
-            "a new version of {} would break its callers: it {difference}. Use another `id`, `promote=false` to keep the live version, or `promote=true` to replace it",
-            quoted(id)
+            "{objection}. Use another `id`, `promote=false` to keep the live version, or `promote=true` to replace it"
         );
         Err(Error::new(Kind::Conflict, "incompatible_version", message).field("promote"))
     }
@@ -213,7 +215,7 @@ impl Registry {
         self: &Arc<Self>,
         id: String,
         publication: Publication,
-        promote: bool,
+        promotion: Promotion,
         job: Option<(Claim, Progress)>,
     ) -> Result<Description> {
         let this = self.clone();
@@ -228,7 +230,7 @@ impl Registry {
                     file: &file,
                     report: &model.report,
                     signature: &signature,
-                    promote,
+                    promotion,
                     claim,
                 };
                 match this.store.publish(new).await {
@@ -253,12 +255,25 @@ impl Registry {
         .await
     }
 
-    pub async fn promote(self: &Arc<Self>, id: String, version: u32) -> Result<()> {
+    /// Makes a version live even if that breaks callers, as a rollback may have to, and says how.
+    pub async fn promote(self: &Arc<Self>, id: String, version: u32) -> Result<Description> {
         // A version that cannot be loaded must not go live.
-        self.get(&id, Some(version)).await?;
+        let signature = self.get(&id, Some(version)).await?.model.signature();
         let this = self.clone();
         to_the_end(async move {
-            this.record(this.store.promote(&id, version).await?, &id, Some(version))
+            let (head, replaced) = this.store.promote(&id, version).await?.unzip();
+            this.record(head, &id, Some(version))?;
+            let described = this.store.describe(&id, Some(version)).await?;
+            let mut description = described.ok_or_else(|| not_found(&id, Some(version)))?;
+            if let Some(replaced) = replaced.flatten().filter(|replaced| replaced.version != version) {
+                description.breaks = replaced.broken_by(&signature);
+                let warning = |breaks: &String| {
+                    let message = format!("this may break the callers of version {}, which was the live one: it {breaks}", replaced.version);
+                    Warning::new(WarningCode::BreaksCallers, message)
+                };
+                description.report.warnings.extend(description.breaks.iter().map(warning));
+            }
+            Ok(description)
         })
         .await
     }

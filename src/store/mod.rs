@@ -6,6 +6,7 @@
 mod blobs;
 mod connect;
 mod jobs;
+mod live;
 mod models;
 mod upkeep;
 
@@ -18,6 +19,7 @@ use sqlx::{Any, AnyPool, AssertSqlSafe, Row, Transaction};
 
 pub use blobs::Blob;
 pub use jobs::{Claim, Idempotency, JobRecord, JobState, NewJob};
+pub use live::Promotion;
 pub use models::{Description, Head, NewVersion};
 
 use crate::error::{Error, Kind, Result};

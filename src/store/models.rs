@@ -5,9 +5,10 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, Row, Transaction};
 use utoipa::ToSchema;
 
+use super::live::{LiveVersion, Promotion, signature_of};
 use super::{Blob, Claim, Store, from_json, in_time, number, timestamp, to_json};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Report, Signature};
+use crate::model::{Report, Signature, Warning, WarningCode};
 use crate::progress::Progress;
 
 /// One version of a model.
@@ -20,6 +21,11 @@ pub struct Description {
     pub live: bool,
     #[schema(format = DateTime)]
     pub created_at: String,
+    /// In a list of versions, how this one would break the callers of the live one. After a
+    /// promotion, how it breaks those of the one that it replaced.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub breaks: Vec<String>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -37,7 +43,7 @@ pub struct NewVersion<'a> {
     pub file: &'a [u8],
     pub report: &'a Report,
     pub signature: &'a Signature,
-    pub promote: bool,
+    pub promotion: Promotion,
     /// The job that succeeds with it. If the claim no longer holds, nothing is published.
     pub claim: Option<(&'a Claim, &'a Progress)>,
 }
@@ -60,15 +66,22 @@ impl Description {
             version: version.unwrap_or(0),
             live: version == number(row, "live_version")?,
             created_at: timestamp(row, "created_at")?.unwrap_or_default(),
+            breaks: Vec::new(),
             report: from_json(row, "report")?,
         })
     }
 
+    /// With how it would break the callers of `live`.
+    fn compared(row: &AnyRow, live: Option<&LiveVersion>) -> Result<Self> {
+        let breaks = live.and_then(|live| Some(live.broken_by(&signature_of(row).ok()?)));
+        Ok(Self { breaks: breaks.unwrap_or_default(), ..Self::of(row)? })
+    }
+
     /// One damaged record must not hide the others.
-    fn of_all(rows: &[AnyRow]) -> Vec<Self> {
+    fn of_all(rows: &[AnyRow], live: Option<&LiveVersion>) -> Vec<Self> {
         rows.iter()
             .filter_map(|row| {
-                Self::of(row)
+                Self::compared(row, live)
                     .inspect_err(|error| tracing::error!(%error, "a model is left out of a list"))
                     .ok()
             })
@@ -78,8 +91,25 @@ impl Description {
 
 macro_rules! descriptions {
     ($rest:literal) => {
-        concat!("SELECT m.id, m.live_version, v.version, v.created_at, v.report FROM models m JOIN versions v ON v.model_id = m.id ", $rest)
+        concat!("SELECT m.id, m.live_version, v.version, v.created_at, v.signature, v.report FROM models m JOIN versions v ON v.model_id = m.id ", $rest)
     };
+}
+
+const NEXT_VERSION: &str = "INSERT INTO models VALUES ($1, 1, CASE WHEN $2 = 1 THEN 1 END, $3) \
+    ON CONFLICT (id) DO UPDATE SET last_version = models.last_version + 1, revision = $3, \
+    live_version = CASE WHEN $2 = 1 THEN models.last_version + 1 ELSE models.live_version END \
+    RETURNING id, last_version, live_version, revision";
+const INSERT_VERSION: &str =
+    "INSERT INTO versions VALUES ($1, $2, {now}, $3, $4, $5, $6) RETURNING created_at";
+const PROMOTE: &str = "UPDATE models SET live_version = $2, revision = $3 WHERE id = $1 \
+    AND EXISTS (SELECT 1 FROM versions WHERE model_id = $1 AND version = $2) \
+    RETURNING id, live_version, revision";
+
+fn not_promoted(objection: &str) -> Warning {
+    let message = format!(
+        "another version went live meanwhile, and {objection}. This one is stored; PUT /live makes it live anyway"
+    );
+    Warning::new(WarningCode::NotPromoted, message)
 }
 
 impl Store {
@@ -95,41 +125,76 @@ impl Store {
     }
 
     pub async fn publish(&self, new: NewVersion<'_>) -> Result<(Head, Description)> {
-        let (blob, report) = (self.start_blob(new.file).await?, to_json(new.report));
-        let published = in_time(async {
-            let (mut transaction, revision) = self.begin_revision().await?;
-            let next = "INSERT INTO models VALUES ($1, 1, CASE WHEN $2 = 1 THEN 1 END, $3) ON CONFLICT (id) DO UPDATE SET \
-                        last_version = models.last_version + 1, revision = $3, \
-                        live_version = CASE WHEN $2 = 1 THEN models.last_version + 1 ELSE models.live_version END \
-                        RETURNING id, last_version, live_version, revision";
-            let row = self.sql(next).bind(new.id).bind(i64::from(new.promote)).bind(revision).fetch_one(&mut *transaction).await?;
-            let (head, version) = (Head::of(&row)?, number(&row, "last_version")?.unwrap_or(0));
-            if let Some((claim, progress)) = new.claim {
-                self.succeed(claim, version, progress, &mut transaction).await?;
-            }
-            self.complete_blob(&blob, new.file, &mut transaction).await?;
-            let insert = self.sql("INSERT INTO versions VALUES ($1, $2, {now}, $3, $4, $5, $6) RETURNING created_at");
-            let insert = insert.bind(new.id).bind(i64::from(version)).bind(&blob.id).bind(blob.size as i64).bind(to_json(new.signature)).bind(report);
-            let created_at = timestamp(&insert.fetch_one(&mut *transaction).await?, "created_at")?.unwrap_or_default();
-            transaction.commit().await?;
-            Ok((head, Description { id: new.id.into(), version, live: new.promote, created_at, report: new.report.clone() }))
-        })
-        .await;
+        let blob = self.start_blob(new.file).await?;
+        let published = in_time(self.commit_version(&new, &blob)).await;
         if published.is_err() {
             self.abandon_blob(&blob).await;
         }
         published
     }
 
-    /// `None` if there is no such version.
-    pub async fn promote(&self, id: &str, version: u32) -> Result<Option<Head>> {
+    async fn commit_version(
+        &self,
+        new: &NewVersion<'_>,
+        blob: &Blob,
+    ) -> Result<(Head, Description)> {
+        // The revision's lock keeps the live version from changing before the commit.
+        let (mut transaction, revision) = self.begin_revision().await?;
+        let mut report = new.report.clone();
+        let live = match new.promotion {
+            Promotion::Always => true,
+            Promotion::Never => false,
+            Promotion::IfCompatible => {
+                let live = self.live_version(new.id, &mut *transaction).await?;
+                let objection = live.and_then(|live| live.objection(new.id, new.signature));
+                report.warnings.extend(objection.as_deref().map(not_promoted));
+                objection.is_none()
+            }
+        };
+        let next = self.sql(NEXT_VERSION).bind(new.id).bind(i64::from(live)).bind(revision);
+        let row = next.fetch_one(&mut *transaction).await?;
+        let (head, version) = (Head::of(&row)?, number(&row, "last_version")?.unwrap_or(0));
+        if let Some((claim, progress)) = new.claim {
+            self.succeed(claim, version, progress, &mut transaction).await?;
+        }
+        self.complete_blob(blob, new.file, &mut transaction).await?;
+        let insert = self.sql(INSERT_VERSION).bind(new.id).bind(i64::from(version));
+        let insert = insert
+            .bind(&blob.id)
+            .bind(blob.size as i64)
+            .bind(to_json(new.signature))
+            .bind(to_json(&report));
+        let created_at = timestamp(&insert.fetch_one(&mut *transaction).await?, "created_at")?
+            .unwrap_or_default();
+        transaction.commit().await?;
+        Ok((
+            head,
+            Description {
+                id: new.id.into(),
+                version,
+                live,
+                created_at,
+                breaks: Vec::new(),
+                report,
+            },
+        ))
+    }
+
+    /// The new state, and the version that was live before. `None` if there is no such version.
+    pub async fn promote(
+        &self,
+        id: &str,
+        version: u32,
+    ) -> Result<Option<(Head, Option<LiveVersion>)>> {
         in_time(async {
             let (mut transaction, revision) = self.begin_revision().await?;
-            let update = "UPDATE models SET live_version = $2, revision = $3 \
-                          WHERE id = $1 AND EXISTS (SELECT 1 FROM versions WHERE model_id = $1 AND version = $2) RETURNING id, live_version, revision";
-            let Some(row) = self.sql(update).bind(id).bind(i64::from(version)).bind(revision).fetch_optional(&mut *transaction).await? else { return Ok(None) };
+            let replaced = self.live_version(id, &mut *transaction).await?;
+            let update = self.sql(PROMOTE).bind(id).bind(i64::from(version)).bind(revision);
+            let Some(row) = update.fetch_optional(&mut *transaction).await? else {
+                return Ok(None);
+            };
             transaction.commit().await?;
-            Head::of(&row).map(Some)
+            Ok(Some((Head::of(&row)?, replaced)))
         })
         .await
     }
@@ -196,15 +261,6 @@ impl Store {
             .transpose()
     }
 
-    pub async fn live_signature(&self, id: &str) -> Result<Option<Signature>> {
-        let select = "SELECT v.signature FROM models m JOIN versions v ON v.model_id = m.id AND v.version = m.live_version WHERE m.id = $1";
-        Ok(self
-            .read(self.sql(select).bind(id))
-            .await?
-            .first()
-            .and_then(|row| from_json(row, "signature").ok()))
-    }
-
     /// A version, or else the live one, or else the latest.
     pub async fn describe(&self, id: &str, version: Option<u32>) -> Result<Option<Description>> {
         let select = descriptions!(
@@ -224,6 +280,7 @@ impl Store {
         );
         Ok(Description::of_all(
             &self.read(self.sql(select).bind(after).bind(i64::from(limit))).await?,
+            None,
         ))
     }
 
@@ -235,6 +292,7 @@ impl Store {
             &self
                 .read(self.sql(select).bind(id).bind(i64::from(after)).bind(i64::from(limit)))
                 .await?,
+            self.live(id).await?.as_ref(),
         ))
     }
 

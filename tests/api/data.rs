@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 pub const CSV: &str = "text/csv";
+pub const FORM: &str = "multipart/form-data; boundary=B";
 pub const LIBSVM: &str = "text/x-libsvm";
 pub const NPY: &str = "application/x-npy";
 
@@ -76,4 +77,33 @@ pub fn warning_codes(answer: &Value) -> Vec<&str> {
         .flatten()
         .map(|warning| warning["code"].as_str().unwrap())
         .collect()
+}
+
+pub fn normal(random: &mut fastrand::Rng) -> f64 {
+    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
+}
+
+/// A header and a line for each of `count` rows.
+pub fn table(
+    header: &str,
+    count: usize,
+    mut line: impl FnMut(usize, &mut fastrand::Rng) -> String,
+) -> String {
+    let mut random = fastrand::Rng::with_seed(count as u64);
+    (0..count).fold(format!("{header}\n"), |text, row| text + &line(row, &mut random) + "\n")
+}
+
+pub fn kinds(model: &Value) -> Vec<&str> {
+    let columns = model["columns"].as_array().unwrap();
+    columns.iter().map(|column| column["kind"].as_str().unwrap()).collect()
+}
+
+/// A form with one file. `part_type` may be empty.
+pub fn form(file_name: &str, part_type: &str, file: &[u8]) -> Vec<u8> {
+    let part_type =
+        if part_type.is_empty() { String::new() } else { format!("Content-Type: {part_type}\r\n") };
+    let head = format!(
+        "--B\r\nContent-Disposition: form-data; name=\"data\"; filename=\"{file_name}\"\r\n{part_type}\r\n"
+    );
+    [head.as_bytes(), file, b"\r\n--B--\r\n"].concat()
 }

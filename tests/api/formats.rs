@@ -117,7 +117,7 @@ fn wide_sparse_rows_are_scaled_without_losing_their_zeros() {
         .collect();
     assert_eq!(
         server.upload("/models?id=text&kernel=linear", LIBSVM, &text).expect(201)["params"]["scale"],
-        "standard"
+        "robust"
     );
     assert_eq!(
         server.get("/models/text/solution")["support_vectors"][0]["indices"],

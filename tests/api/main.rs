@@ -26,17 +26,21 @@ macro_rules! on_both_databases {
 
 mod access;
 mod bad_input;
+mod cells;
 mod crashes;
 mod data;
 mod documents;
 mod explain;
 mod formats;
+mod going_live;
 mod hard_cases;
 mod harness;
 mod jobs;
 mod libsvm_answers;
 mod limits;
 mod model_files;
+mod numbers;
+mod plots;
 mod replicas;
 mod search;
 mod tables;

@@ -116,15 +116,27 @@ fn open_first_format(damage: impl FnOnce(&mut Vec<u8>)) -> (Server, Database, Va
     )
 }
 
+/// Warnings have had a severity only since the first format.
+fn without_severity(mut reply: Value) -> Value {
+    for warning in reply.get_mut("warnings").and_then(Value::as_array_mut).into_iter().flatten() {
+        assert!(warning.as_object_mut().unwrap().remove("severity").is_some());
+    }
+    reply
+}
+
 #[test]
 fn a_data_folder_of_the_first_format_opens_whole() {
     let (server, _database, expected) = open_first_format(|_| ());
     for case in expected["versions"].as_array().unwrap() {
         let (id, version) = (case["model"]["id"].as_str().unwrap(), &case["model"]["version"]);
-        assert_eq!(server.get(&format!("/models/{id}?version={version}")), case["model"]);
+        assert_eq!(
+            without_severity(server.get(&format!("/models/{id}?version={version}"))),
+            case["model"]
+        );
         let answer = server
             .post(&format!("/models/{id}/predict?version={version}"), &json!({"x": case["x"]}))
             .expect(200);
+        let answer = without_severity(answer);
         for (field, recorded) in case["answer"].as_object().unwrap() {
             if answer[field] != *recorded {
                 assert_close(&answer[field], &numbers(recorded), 1e-4);
@@ -136,6 +148,26 @@ fn a_data_folder_of_the_first_format_opens_whole() {
         "succeeded"
     );
     assert_eq!(server.train(&with(&street(), json!({"id": "deleted"})))["version"], 2);
+}
+
+#[test]
+fn a_live_version_of_the_first_format_is_protected_too() {
+    let (server, _database, _) = open_first_format(|_| ());
+    let customers = include_str!("../../examples/customers.csv");
+    let train =
+        |table: &str| server.upload("/models?id=churn&target=churn&probability=true", CSV, table);
+    train(&customers.replace(",yes", ",left")).refused(409, "incompatible_version", "\"left\"");
+    assert_eq!(train(customers).expect(201)["live"], true);
+}
+
+#[test]
+fn a_live_version_that_cannot_be_compared_is_not_replaced_unasked() {
+    let (server, _database, _) = open_first_format(|bytes| {
+        let places: Vec<usize> = memchr::memmem::find_iter(bytes, b"\"inputs\":").collect();
+        places.into_iter().for_each(|at| bytes[at + 1] = b'0');
+    });
+    server.post("/models", &street()).refused(409, "incompatible_version", "damaged");
+    server.train(&with(&street(), json!({"promote": true})));
 }
 
 #[test]

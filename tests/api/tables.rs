@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::data::{CSV, warning_codes};
+use crate::data::{CSV, kinds, warning_codes};
 use crate::harness::{Server, numbers};
 
 const HEADER: [&str; 8] =
@@ -51,15 +51,6 @@ fn train(server: &Server, query: &str, body: impl AsRef<[u8]>) -> Value {
     server.upload(&format!("/models?{query}"), CSV, body).expect(201)
 }
 
-fn kinds(model: &Value) -> Vec<&str> {
-    model["columns"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|column| column["kind"].as_str().unwrap())
-        .collect()
-}
-
 #[test]
 fn columns_are_sorted_into_their_kinds_unless_overridden() {
     let server = Server::start();
@@ -68,7 +59,7 @@ fn columns_are_sorted_into_their_kinds_unless_overridden() {
         kinds(&model),
         ["identifier", "date", "text", "category", "category", "number", "number"]
     );
-    assert_eq!(warning_codes(&model)[..3], ["column_left_out"; 3]);
+    assert_eq!(warning_codes(&model), ["column_left_out", "filled_in"]);
     assert_eq!(model["columns"][4]["categories"], json!(["007", "7", "B2"]));
     let model = train(
         &server,
@@ -108,7 +99,7 @@ fn a_file_saved_another_way_gives_the_clean_files_model_and_predictions() {
         write(&rows, ",", grouped),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.replace('\n', "\r"),
-        clean.replace('\n', "\n\n,,,,,,,\n"),
+        format!("{},,,,,,,\n", clean.replace('\n', "\n\n")),
         clean.replace('\n', ",,\n"),
         clean.replacen('\n', ",\n", 1),
         format!("Orders, March\n\n{clean}"),
@@ -185,7 +176,7 @@ fn records_and_json_lines_give_the_csvs_model() {
 #[test]
 fn one_row_means_what_it_meant_in_training() {
     let server = Server::start();
-    let model = train(&server, "id=orders&target=late", plain(","));
+    let model = train(&server, "id=orders&target=late&ignore=placed,note", plain(","));
     let batch = numbers(
         &server.upload("/models/orders/predict", CSV, plain(",")).expect(200)["decision_values"],
     );
@@ -322,8 +313,8 @@ fn odd_files_lose_no_row_and_gain_none() {
         3
     );
     assert_eq!(
-        predict("application/json", r#"[{"w": "1.500"}, {"W": 1500}]"#).expect(200)["predictions"],
-        json!([1, 0])
+        predict("application/json", r#"[{"w": "1.500"}, {"W": 1500}, {"w": 1.500}]"#).expect(200)["predictions"],
+        json!([0, 0, 1])
     );
     predict(CSV, "1,500\n6,500\n").refused(422, "wrong_width", "takes 1");
     assert_eq!(

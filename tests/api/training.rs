@@ -211,7 +211,7 @@ fn useless_models_get_a_warning_that_names_what_to_try() {
         (lopsided, "unequal_classes", "`class_weight=balanced`"),
         (with(&blobs(100, 2, 1.0), json!({"gamma": 1e4})), "mostly_support_vectors", "`gamma`"),
         (with(&raw_measurements(), json!({"scale": "none"})), "badly_scaled", "`scale=standard`"),
-        (with(&blobs(60, 2, 0.5), json!({"type": "one_class"})), "default_nu", "`nu=0.02`"),
+        (with(&blobs(60, 2, 0.5), json!({"kernel": "sigmoid"})), "not_convex", "`kernel=rbf`"),
         (blobs(60, 3, 0.5), "assumed_type", "`type=epsilon_svr`"),
         (with(&blobs(60, 2, 0.5), json!({"degree": 2})), "unused_option", "`degree`"),
     ] {
@@ -220,6 +220,8 @@ fn useless_models_get_a_warning_that_names_what_to_try() {
             .iter()
             .position(|found| *found == code)
             .unwrap_or_else(|| panic!("no {code} in {model}"));
+        let is_serious = ["predicts_one_class", "badly_scaled"].contains(&code);
+        assert_eq!(model["warnings"][at]["severity"], if is_serious { "serious" } else { "note" });
         assert!(model["warnings"][at]["message"].as_str().unwrap().contains(advice));
     }
     assert_eq!(server.train(&blobs(100, 2, 1.0))["warnings"], json!([]));

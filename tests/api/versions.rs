@@ -86,7 +86,7 @@ fn a_version_that_would_break_callers_needs_promote() {
         server.upload(&format!("/models?id=m&target=y&{query}"), CSV, table)
     };
     train("", "a,b,y\n0,1,no\n1,0,yes\n").expect(201);
-    train("", "A,b,y\n0,1,no\n1,0,yes\n2,2,maybe\n").expect(201);
+    train("", "A,b,y\n0,1,no\n1,0,yes\n2,2,no\n").expect(201);
     train("", "a,c,y\n0,1,no\n1,0,yes\n").refused(409, "incompatible_version", "\"c\"");
     train("", "a,b,y\n0,1,0.5\n1,0,2.5\n").refused(409, "incompatible_version", "regression");
     assert_eq!(server.get("/jobs")["jobs"].as_array().unwrap().len(), 2);

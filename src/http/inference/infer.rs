@@ -135,7 +135,7 @@ fn read(
     let table = read_tensors(
         &request.inputs,
         binary,
-        model.pipeline.schema.expected(Format::Json, false),
+        &model.pipeline.schema.expected(Format::Json, false),
         bounds,
     )?;
     Ok((table, Asked { id: request.id, outputs }))

@@ -14,7 +14,8 @@ use utoipa_axum::routes;
 use super::extract::Chosen;
 use super::{App, operations};
 use crate::error::Result;
-use crate::model::{Field, Role};
+use crate::model::Placed;
+use crate::model::encoding::Encoding;
 use infer::{InferenceRequest, InferenceResponse};
 use output::{OUTPUT_NAMES, datatype};
 
@@ -95,7 +96,7 @@ pub struct ModelMetadata {
     name: String,
     versions: Vec<String>,
     platform: &'static str,
-    /// One matrix, or for a table with categories one tensor a column. Either form is accepted.
+    /// One matrix, or for a table with more than numbers one tensor a column. Either form is accepted.
     inputs: Vec<TensorMetadata>,
     outputs: Vec<TensorMetadata>,
 }
@@ -116,17 +117,17 @@ async fn metadata(Chosen(loaded): Chosen) -> Json<ModelMetadata> {
         datatype,
         shape: vec![-1, width as i64],
     };
-    let column = |field: &Field| {
-        tensor(
-            &field.name,
-            if matches!(field.role, Role::Category { .. }) { "BYTES" } else { "FP64" },
-            1,
-        )
+    let column = |column: Placed<'_>| match column.encoding {
+        Encoding::Number(_) => tensor(column.name, "FP64", 1),
+        Encoding::Vector(_) => tensor(column.name, "FP64", column.features.len()),
+        Encoding::Category(_) | Encoding::Text(_) | Encoding::Date(_) => {
+            tensor(column.name, "BYTES", 1)
+        }
     };
-    let inputs = if schema.has_categories() {
-        schema.used().map(column).collect()
+    let inputs = if schema.has_only_numbers() {
+        vec![tensor("x", "FP64", schema.row_len())]
     } else {
-        vec![tensor("x", "FP64", schema.inputs())]
+        schema.used().map(column).collect()
     };
     let shapes = [
         (datatype(model.labels()), 1),

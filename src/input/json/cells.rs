@@ -7,41 +7,43 @@ use foldhash::HashMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{RowReader, Source, Width};
+use super::{RowReader, Source, Width, nested_otherwise};
 use crate::error::{Error, Place, Result, quoted};
-use crate::input::columns::ColumnsBuilder;
-use crate::input::{Bounds, Cell, Expected, Spelling, Table, loose_name};
+use crate::input::columns::{ColumnsBuilder, numbered};
+use crate::input::{Bounds, Cell, Expected, Table, loose_name};
 
 /// Borrows a string from the body unless it has escapes.
 #[derive(serde::Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+pub(super) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
-fn push(
+pub(super) fn push(
     builder: &mut ColumnsBuilder<'_>,
     column: usize,
     value: &RawValue,
 ) -> serde_json::Result<()> {
     let text = value.get();
-    match text.as_bytes() {
-        [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => {
-            builder.push_text(column, &text[1..text.len() - 1])
+    let unescaped: String;
+    let cell = match text.as_bytes() {
+        [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => Cell::Text(&text[1..text.len() - 1]),
+        [b'"', ..] => {
+            unescaped = serde_json::from_str(text)?;
+            Cell::Text(&unescaped)
         }
-        [b'"', ..] => builder.push_text(column, &serde_json::from_str::<String>(text)?),
-        b"null" => builder.push(column, Cell::Blank),
-        b"true" | b"false" => builder.push(column, Cell::Bool(text == "true")),
-        [b'[' | b'{', ..] => builder.push(column, Cell::Nested),
-        // A whole number too long for `f64`, such as an identifier, stays text.
-        _ => match Spelling::default().lossless_number(text) {
-            Some(number) => builder.push(column, Cell::Number(number)),
-            None => builder.push_text(column, text),
-        },
-    }
+        b"null" => Cell::Blank,
+        b"true" | b"false" => Cell::Bool(text == "true"),
+        [b'[' | b'{', ..] => Cell::Nested(text),
+        _ => Cell::Numeral(text),
+    };
+    builder.push(column, cell);
     Ok(())
 }
 
 struct Records<'a> {
     builder: ColumnsBuilder<'a>,
-    columns: HashMap<String, usize>,
+    exact: HashMap<String, usize>,
+    loose: HashMap<String, usize>,
+    /// The model's columns, no two of which are the same one, however alike they are spelt.
+    known: &'a [&'a str],
 }
 
 impl Records<'_> {
@@ -49,22 +51,12 @@ impl Records<'_> {
     fn column(&mut self, name: &str, guess: usize) -> Result<usize> {
         let column = match self.builder.names().get(guess) {
             Some(known) if known == name => guess,
-            _ if let Some(&exact) =
-                self.columns.get(name).filter(|&&at| self.builder.names()[at] == name) =>
-            {
-                exact
-            }
-            _ if let Some(&alike) = self
-                .columns
-                .get(&loose_name(name))
-                .filter(|&&alike| !self.builder.is_filled(alike) && self.builder.rows() > 0) =>
-            {
-                alike
-            }
+            _ if let Some(&exact) = self.exact.get(name) => exact,
+            _ if let Some(alike) = self.in_another_case(name) => alike,
             _ => {
-                let column = self.builder.add_column(name.into(), false)?;
-                self.columns.entry(loose_name(name)).or_insert(column);
-                self.columns.insert(name.into(), column);
+                let column = self.builder.add_column(name.into())?;
+                self.loose.entry(loose_name(name)).or_insert(column);
+                self.exact.insert(name.into(), column);
                 column
             }
         };
@@ -78,6 +70,14 @@ impl Records<'_> {
             .column(name));
         }
         Ok(column)
+    }
+
+    /// The column that earlier records had under another spelling of `name`.
+    fn in_another_case(&self, name: &str) -> Option<usize> {
+        let column = *self.loose.get(&loose_name(name)).filter(|_| self.builder.rows() > 0)?;
+        let are_twins =
+            [name, &self.builder.names()[column]].iter().all(|name| self.known.contains(name));
+        (!are_twins && !self.builder.is_filled(column)).then_some(column)
     }
 }
 
@@ -115,15 +115,17 @@ impl RowReader for Records<'_> {
 
 pub(super) fn read_records(
     source: Source<'_>,
-    expected: Expected,
+    expected: &Expected<'_>,
     bounds: Bounds<'_>,
 ) -> Result<Table> {
     let mut records = Records {
         builder: ColumnsBuilder::new(source.count(b'}'), bounds),
-        columns: HashMap::default(),
+        exact: HashMap::default(),
+        loose: HashMap::default(),
+        known: &expected.names,
     };
     source.drive(&mut records)?;
-    Ok(records.builder.finish(true, expected.spelling))
+    records.builder.finish(true)
 }
 
 struct Arrays<'a> {
@@ -141,14 +143,14 @@ impl<'de> Visitor<'de> for &mut Arrays<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         let (row, mut count, mut outcome) = (self.builder.rows(), 0, Ok(()));
         while let Some(value) = items.next_element::<&RawValue>()? {
-            if value.get().starts_with(['[', '{']) {
+            if count == 0 && is_row(value) {
                 return Err(serde::de::Error::custom(format!(
-                    "value {} is a list or an object, not a number or text; a file that is one JSON list is application/json",
+                    "value {} is a row, not a number or text; a file that is one JSON list is application/json",
                     count + 1
                 )));
             }
             if row == 0 && outcome.is_ok() {
-                outcome = self.builder.add_column((count + 1).to_string(), false).map(drop);
+                outcome = self.builder.add_column((count + 1).to_string()).map(drop);
             }
             if outcome.is_ok() && count < self.builder.names().len() {
                 push(&mut self.builder, count, value).map_err(serde::de::Error::custom)?;
@@ -171,15 +173,21 @@ impl RowReader for Arrays<'_> {
     }
 }
 
+/// Whether the value is an object or a list with text in it, which no cell of an array is.
+fn is_row(value: &RawValue) -> bool {
+    value.get().starts_with('{') || value.get().starts_with('[') && value.get().contains('"')
+}
+
+/// `allowed` are the widths that rows may have; any, if it is empty.
 pub(super) fn read_arrays(
     source: Source<'_>,
-    expected: Expected,
+    allowed: &[usize],
     bounds: Bounds<'_>,
 ) -> Result<Table> {
-    let width = Width { first: None, allowed: &expected.widths };
+    let width = Width { first: None, allowed };
     let mut arrays = Arrays { builder: ColumnsBuilder::new(source.count(b']'), bounds), width };
     source.drive(&mut arrays)?;
-    Ok(arrays.builder.finish(false, expected.spelling.clone()))
+    arrays.builder.finish(false)
 }
 
 /// Deals the values of a list, or of a list of lists, out to columns in turn.
@@ -200,6 +208,9 @@ impl RowReader for Flat<'_> {
         if value.get().starts_with('[') {
             nested = serde_json::from_str(value.get()).map_err(serde::de::Error::custom)?;
             values = &nested;
+            if width > 1 && values.len() != width {
+                return Ok(Err(nested_otherwise(values.len(), width)));
+            }
         }
         if values.iter().any(|value| value.get().starts_with(['[', '{']))
             || values.len() != 1 && values.len() != width
@@ -225,11 +236,9 @@ pub fn read_flat_cells(text: &[u8], width: usize, bounds: Bounds<'_>) -> Result<
         return Err(Error::unusable("invalid_rows", "it must be a list"));
     }
     let source = Source::List(text);
-    let mut flat =
-        Flat { builder: ColumnsBuilder::new(source.count(b',') / width + 1, bounds), next: 0 };
-    for column in 1..=width {
-        flat.builder.add_column(column.to_string(), false)?;
-    }
+    let builder =
+        ColumnsBuilder::with_columns(numbered(width), source.count(b',') / width + 1, bounds)?;
+    let mut flat = Flat { builder, next: 0 };
     source.drive(&mut flat)?;
     if flat.next != 0 {
         return Err(Error::unusable(
@@ -237,5 +246,5 @@ pub fn read_flat_cells(text: &[u8], width: usize, bounds: Bounds<'_>) -> Result<
             format!("its values do not make rows of {width}"),
         ));
     }
-    Ok(flat.builder.finish(false, Spelling::default()))
+    flat.builder.finish(false)
 }

@@ -1,6 +1,7 @@
 //! JSON and JSON Lines. Rows go straight from the parser into their buffers.
 
 mod cells;
+mod frame;
 mod numbers;
 
 use std::fmt;
@@ -9,30 +10,46 @@ use bytes::Bytes;
 use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::options::Spec;
 use super::{Bounds, Document, Expected, Options, Table};
 use crate::error::{Error, Place, Result, quoted};
 
 pub use cells::read_flat_cells;
 pub use numbers::read_flat_numbers;
 
+const MOST_FIELDS: usize = 100_000;
+const MOST_OPTIONS: usize = 1000;
+
 /// Takes the options out of a body, and returns the text of its `x` and `y`.
-/// A body that is a list is the rows themselves.
+/// A body that is a list is the rows themselves, and so is one whose fields are columns.
 pub fn split(
     body: &Bytes,
     options: &mut Options,
+    known: &[&[Spec]],
     bounds: Bounds<'_>,
 ) -> Result<(Bytes, Option<Bytes>)> {
     if body.trim_ascii_start().starts_with(b"[") {
         return Ok((body.clone(), None));
     }
-    let mut parser = serde_json::Deserializer::from_slice(body);
-    let fields = parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields));
-    let (mut x, mut y) = (None, None);
-    for (name, value) in fields.map_err(|error| syntax_error(&error, body))? {
+    let _held = bounds.memory.reserve(fields_bytes(body))?;
+    let fields = fields(body).map_err(|error| syntax_error(&error, body))?;
+    let is_option =
+        |name: &str| name == "C" || known.iter().copied().flatten().any(|spec| spec.name == name);
+    let is_table = frame::is_whole_body(&fields, is_option);
+    let (mut x, mut y) = (is_table.then(|| body.clone()), None);
+    for (name, value) in fields {
         let text = body.slice_ref(value.get().as_bytes());
         let repeated = match name.as_str() {
+            _ if is_table && frame::is_container(value) => false,
             "x" | "X" => x.replace(text).is_some(),
             "y" | "Y" => &text[..] != b"null" && y.replace(text).is_some(),
+            _ if options.len() > MOST_OPTIONS => {
+                return Err(Error::unusable(
+                    "missing_field",
+                    "the body has too many fields; rows belong in `x`",
+                )
+                .field("x"));
+            }
             _ => {
                 // A parsed value is many times the size of its text.
                 let _held = bounds.memory.reserve(text.len() * 40)?;
@@ -59,10 +76,23 @@ pub fn split(
     Ok((x.ok_or_else(missing)?, y))
 }
 
+/// The fields of an object, in order and with any repeats.
+fn fields(text: &[u8]) -> serde_json::Result<Vec<Field<'_>>> {
+    let mut parser = serde_json::Deserializer::from_slice(text);
+    parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields))
+}
+
+/// What [`fields`] takes, at most.
+fn fields_bytes(text: &[u8]) -> usize {
+    memchr::memchr_iter(b':', text).count().min(MOST_FIELDS) * 128
+}
+
+type Field<'a> = (String, &'a RawValue);
+
 struct Fields;
 
 impl<'de> Visitor<'de> for Fields {
-    type Value = Vec<(String, &'de RawValue)>;
+    type Value = Vec<Field<'de>>;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("an object with the rows in `x`")
@@ -72,10 +102,10 @@ impl<'de> Visitor<'de> for Fields {
         let mut fields = Vec::new();
         while let Some(field) = map.next_entry()? {
             fields.push(field);
-            if fields.len() > 1000 {
-                return Err(serde::de::Error::custom(
-                    "the body has over 1000 fields, where rows belong in `x`",
-                ));
+            if fields.len() > MOST_FIELDS {
+                return Err(serde::de::Error::custom(format!(
+                    "an object has over {MOST_FIELDS} fields"
+                )));
             }
         }
         Ok(fields)
@@ -98,7 +128,7 @@ fn syntax_error(error: &serde_json::Error, text: &[u8]) -> Error {
         .line(error.line())
 }
 
-pub fn read(document: &Document, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+pub fn read(document: &Document, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let text = document.bytes.trim_ascii();
     let source =
         match (text.first(), text.get(1..).and_then(|rest| rest.trim_ascii_start().first())) {
@@ -112,22 +142,25 @@ pub fn read(document: &Document, expected: Expected, bounds: Bounds<'_>) -> Resu
                 .field("x"));
             }
         };
-    let mut table = read_rows(source, expected, bounds)?;
+    let mut table = match frame::read(text, expected, bounds)? {
+        Some(table) => table,
+        None => read_rows(source, expected, bounds)?,
+    };
     if let Some(text) = &document.labels {
         let mut labels =
             read_flat_cells(text, 1, bounds).map_err(|error| error.within("`y`").field("y"))?;
         table.held.grow(labels.held.bytes())?;
-        table.labels = Some(labels.remove(0).values);
+        table.labels = Some(labels.remove(0).cells);
     }
     Ok(table)
 }
 
-pub fn read_lines(text: &str, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+pub fn read_lines(text: &str, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
     read_rows(Source::Stream(text.as_bytes()), expected, bounds)
 }
 
 /// The first row decides how all are read.
-fn read_rows(source: Source<'_>, expected: Expected, bounds: Bounds<'_>) -> Result<Table> {
+fn read_rows(source: Source<'_>, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let rows = match source {
         Source::List(text) => text[1..].trim_ascii_start(),
         Source::Stream(text) => text.trim_ascii_start(),
@@ -138,16 +171,16 @@ fn read_rows(source: Source<'_>, expected: Expected, bounds: Bounds<'_>) -> Resu
             .next()
             .is_some_and(|row| row.is_ok());
         return if is_sparse {
-            numbers::read_sparse(source, expected, bounds)
+            numbers::read_sparse(source, bounds)
         } else {
             cells::read_records(source, expected, bounds)
         };
     }
     // Without strings or booleans, there can only be numbers and nulls.
-    if memchr::memchr3(b'"', b't', b'f', rows).is_none() {
+    if !expected.needs_cells && memchr::memchr3(b'"', b't', b'f', rows).is_none() {
         return numbers::read_dense(source, expected, bounds);
     }
-    cells::read_arrays(source, expected, bounds)
+    cells::read_arrays(source, &expected.widths, bounds)
 }
 
 /// Rows in a JSON list, or one after another.
@@ -270,4 +303,10 @@ impl Width<'_> {
         };
         Err(super::wrong_width(place, count, wanted))
     }
+}
+
+fn nested_otherwise(nested: usize, width: usize) -> Error {
+    let message =
+        format!("its data is nested in rows of {nested}, but its shape has rows of {width}");
+    Error::unusable("invalid_tensor", message)
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use svm::{Rows, SparseRows};
 
-use super::{RowReader, Source, Width};
+use super::{RowReader, Source, Width, nested_otherwise};
 use crate::error::{Error, Place, Result};
 use crate::input::{Bounds, Data, Expected, Table};
 
@@ -61,10 +61,19 @@ impl<'de> Visitor<'de> for Append<'_> {
     }
 }
 
-/// The numbers of a tensor, whether it is flat or nested.
-pub fn read_flat_numbers(text: &[u8]) -> Result<Vec<f64>> {
-    let mut values = Vec::with_capacity(Source::List(text).count(b',') + 1);
-    let read = Append { values: &mut values, depth: 3 }
+/// The numbers of a tensor, which is flat or a list of rows of `width`.
+pub fn read_flat_numbers(text: &[u8], width: usize) -> Result<Vec<f64>> {
+    let source = Source::List(text);
+    let mut values = Vec::with_capacity(source.count(b',') + 1);
+    if text.get(1..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b"[")) {
+        let mut dense = Dense { values, width: Width { first: None, allowed: &[] } };
+        source.drive(&mut dense)?;
+        return match dense.width.first {
+            Some(nested) if nested != width => Err(nested_otherwise(nested, width)),
+            _ => Ok(dense.values),
+        };
+    }
+    let read = Append { values: &mut values, depth: 1 }
         .deserialize(&mut serde_json::Deserializer::from_slice(text));
     read.map_err(|error| Error::unusable("invalid_rows", error.to_string()))?;
     Ok(values)
@@ -89,7 +98,7 @@ impl RowReader for Dense<'_> {
 
 pub(super) fn read_dense(
     source: Source<'_>,
-    expected: Expected,
+    expected: &Expected<'_>,
     bounds: Bounds<'_>,
 ) -> Result<Table> {
     let most =
@@ -101,7 +110,7 @@ pub(super) fn read_dense(
     };
     let len = source.drive(&mut dense)?;
     let rows = Rows::dense(len, dense.width.first.unwrap_or(0), dense.values);
-    Ok(Table::new(Data::Matrix(rows), expected.spelling, held))
+    Ok(Table::new(Data::Matrix(rows), held))
 }
 
 #[derive(Deserialize)]
@@ -153,14 +162,10 @@ impl RowReader for SparseRows {
     }
 }
 
-pub(super) fn read_sparse(
-    source: Source<'_>,
-    expected: Expected,
-    bounds: Bounds<'_>,
-) -> Result<Table> {
+pub(super) fn read_sparse(source: Source<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let most = source.count(b',') / 2 + 1;
     let held = bounds.memory.reserve(most * 20)?;
     let mut rows = SparseRows::with_capacity(0, most);
     source.drive(&mut rows)?;
-    Ok(Table::new(Data::Matrix(Rows::Sparse(rows)), expected.spelling, held))
+    Ok(Table::new(Data::Matrix(Rows::Sparse(rows)), held))
 }

@@ -71,6 +71,16 @@ impl Client {
         self.post("/models", body).expect(201)
     }
 
+    /// Trains the model `m` on a CSV whose target is `y`, replacing any before it.
+    pub fn train_csv(&self, query: &str, table: &str) -> Value {
+        self.upload(&format!("/models?id=m&target=y&promote=true&{query}"), "text/csv", table)
+            .expect(201)
+    }
+
+    pub fn predict_csv(&self, table: &str) -> Reply {
+        self.upload("/models/m/predict", "text/csv", table)
+    }
+
     pub fn predict(&self, model: &Value, x: &Value) -> Value {
         self.post(
             &format!("/models/{}/predict", model["id"].as_str().unwrap()),

@@ -65,7 +65,7 @@ impl Trainer<'_> {
         Ok(())
     }
 
-    fn training_values(
+    pub(super) fn training_values(
         &self,
         svm: &Svm,
         machine: &Machine,

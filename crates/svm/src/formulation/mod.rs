@@ -1,6 +1,7 @@
 //! Training: from a labelled set to an [`Svm`], through one problem per machine.
 
 mod calibration;
+mod contamination;
 mod folds;
 mod setup;
 mod trainer;

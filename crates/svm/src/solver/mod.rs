@@ -42,7 +42,7 @@ const PEAK_OVER_ESTIMATE: f64 = 2.0;
 const PEAK_OVER_PROBES: f64 = 1.5;
 const PROBES: usize = 24;
 /// How often `f64` starts again from outputs in extended precision.
-const REFINEMENTS: usize = 4;
+const REFINEMENTS: usize = 6;
 
 pub(crate) fn solve(dataset: &Dataset<'_>, problem: &Problem) -> Result<Solution, Error> {
     let _held = dataset.control().memory.reserve(problem.variables.len() * BYTES_PER_VARIABLE)?;
@@ -103,6 +103,7 @@ fn confirm_in_double(dataset: &Dataset<'_>, rounds: &mut Rounds<'_, f64>) -> Res
     }
     let mut gap = f64::INFINITY;
     for _ in 0..REFINEMENTS {
+        rounds.state.restore_sums();
         let terms = problem::terms(problem, &rounds.state.beta);
         rounds.state.restart(dataset.extended_sums(&terms, &problem.rows)?);
         gap = rounds.state.extremes().gap();

@@ -9,6 +9,8 @@
 
 use std::ops::Range;
 
+use twofloat::TwoFloat;
+
 use super::problem::Problem;
 use crate::Error;
 use crate::kernel::simd::Real;
@@ -251,6 +253,28 @@ impl<'a> State<'a> {
         self.active.extend(woken);
         self.active.sort();
         Ok(())
+    }
+
+    /// Takes the drift of many rounded steps out of each group's sum. The smallest free variable
+    /// takes it up, since that has the finest digits. The outputs must then be computed anew.
+    pub fn restore_sums(&mut self) {
+        let (variables, start) = (&self.problem.variables, &self.problem.start);
+        for group in [0, 1] {
+            let members = || (0..variables.len()).filter(|&at| variables[at].group == group);
+            let drift = members()
+                .fold(TwoFloat::from(0.0), |drift, at| {
+                    drift + TwoFloat::new_sub(self.beta[at], start[at])
+                })
+                .hi();
+            let has_room =
+                |&at: &usize| self.is_free(at) && variables[at].is_free(self.beta[at] - drift);
+            if let Some(at) = members()
+                .filter(has_room)
+                .min_by(|&a, &b| self.beta[a].abs().total_cmp(&self.beta[b].abs()))
+            {
+                self.beta[at] -= drift;
+            }
+        }
     }
 
     /// Goes on from the given outputs of all rows.

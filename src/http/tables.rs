@@ -1,0 +1,19 @@
+//! `/tables`.
+
+use axum::Json;
+use axum::extract::{Request, State};
+
+use super::App;
+use super::body::receive;
+use crate::error::Result;
+use crate::learn::TableDescription;
+
+/// Describe a table
+///
+/// It takes what a training takes, with the target optional, and says what each column would become.
+#[utoipa::path(post, path = "/tables/describe", tag = "models", operation_id = "describe_table",
+    responses((status = 200, description = "The rows, columns and warnings", body = TableDescription)))]
+pub async fn describe(State(app): State<App>, request: Request) -> Result<Json<TableDescription>> {
+    let _ticket = app.jobs.admit()?;
+    app.jobs.describe(receive(app, request).await?).await.map(Json)
+}
