@@ -9,6 +9,31 @@ FOLDER = Path(__file__).parent
 CONTRACTS = {"monthly": 1.4, "one year": -0.9, "two years": -2.4}
 
 
+PROBLEMS = {
+    "billing": [
+        "I was charged twice for {thing}",
+        "the invoice for {thing} has the wrong amount",
+        "please refund the payment for {thing}",
+        "why did the price of {thing} go up",
+    ],
+    "delivery": [
+        "{thing} has not arrived yet",
+        "the courier left {thing} at the wrong address",
+        "tracking shows no parcel for {thing}",
+        "when will you ship {thing}",
+    ],
+    "repairs": [
+        "{thing} stopped working after a week",
+        "{thing} is broken and will not turn on",
+        "there is a crack in {thing}",
+        "{thing} gets hot and makes a noise",
+    ],
+}
+THINGS = ["my router", "the new phone", "our printer", "the replacement modem", "my tablet"]
+GREETINGS = ["", "", "Hello, ", "Hi team, ", "Second time asking: "]
+ENDINGS = [".", "!", ". Thanks.", ". Can you help?", ", and nobody has answered."]
+
+
 def customer(number: int, rng: random.Random) -> list[object]:
     contract = rng.choices(list(CONTRACTS), [5, 3, 2])[0]
     internet = rng.choice(["fibre", "dsl", "mobile"])
@@ -31,6 +56,12 @@ def reading(rng: random.Random) -> list[object]:
     ]
 
 
+def ticket(rng: random.Random) -> list[object]:
+    team = rng.choice(list(PROBLEMS))
+    problem = rng.choice(PROBLEMS[team]).format(thing=rng.choice(THINGS))
+    return [rng.choice(GREETINGS) + problem + rng.choice(ENDINGS), team]
+
+
 def write(name: str, header: list[str], rows: list[list[object]]) -> None:
     with (FOLDER / name).open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
@@ -43,6 +74,7 @@ def main() -> None:
     write("customers.csv", [*columns, "churn"], customers[:600])
     write("new_customers.csv", columns, [row[:-1] for row in customers[600:]])
     write("sensors.csv", ["temperature", "vibration", "rpm"], [reading(rng) for _ in range(400)])
+    write("tickets.csv", ["message", "team"], [ticket(rng) for _ in range(200)])
 
 
 if __name__ == "__main__":

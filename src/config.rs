@@ -10,7 +10,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// The settings that have flags.
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args, Default, Serialize)]
 pub struct Flags {
     /// A TOML file of settings
     #[arg(long, global = true, value_name = "FILE")]

@@ -155,7 +155,7 @@ impl Written {
 }
 
 impl Cells {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.len(),
             Self::Written(written) => written.len(),

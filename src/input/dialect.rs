@@ -125,7 +125,7 @@ fn guess_delimiter(sample: &str, expected: &Expected<'_>) -> u8 {
 
 /// Removes runs of spaces where they separate, and in a file that separates with `, ` those before
 /// a quote, which still opens a quoted cell.
-fn without_padding(text: &str, delimiter: u8) -> Cow<'_, str> {
+fn without_padding<'a>(text: &'a str, delimiter: u8) -> Cow<'a, str> {
     if delimiter == b' ' {
         return text
             .lines()
@@ -133,14 +133,19 @@ fn without_padding(text: &str, delimiter: u8) -> Cow<'_, str> {
             .collect();
     }
     let delimiter = char::from(delimiter);
-    let (spaced, tight) = (format!("{delimiter} \""), format!("{delimiter}\""));
+    let spaced = format!("{delimiter} \"");
     let separators = || {
         sample_of(text).split('"').step_by(2).flat_map(|unquoted| unquoted.split(delimiter).skip(1))
     };
     if 2 * separators().filter(|cell| cell.starts_with(' ')).count() > separators().count()
         && text.contains(&spaced)
     {
-        return text.replace(&spaced, &tight).into();
+        // Every other stretch between quotes is outside a cell's text.
+        let tighten = |(at, part): (usize, &'a str)| match part.strip_suffix(&spaced) {
+            Some(before) if at % 2 == 0 => [&part[..=before.len()], "\""],
+            _ => [part, ""],
+        };
+        return text.split_inclusive('"').enumerate().flat_map(tighten).collect();
     }
     text.into()
 }

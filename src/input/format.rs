@@ -68,14 +68,17 @@ impl Format {
     }
 
     fn of_magic(bytes: &[u8]) -> Option<Self> {
-        let magic: [(&[u8], Self); 5] = [
+        let magic: [(&[u8], Self); 4] = [
             (b"PAR1\x15", Self::Parquet),
-            (b"PARE\x00", Self::Parquet),
             (b"\x93NUMPY", Self::Npy),
             (ZIP_MAGIC, Self::Xlsx),
             (COMPOUND_FILE_MAGIC, Self::Xlsx),
         ];
-        magic.into_iter().find(|(start, _)| bytes.starts_with(start)).map(|(_, format)| format)
+        // A Parquet file that is whole, encrypted or not, also ends as it starts.
+        let is_parquet =
+            [b"PAR1", b"PARE"].iter().any(|&end| bytes.starts_with(end) && bytes.ends_with(end));
+        let found = magic.into_iter().find(|(start, _)| bytes.starts_with(start));
+        found.map(|(_, format)| format).or(is_parquet.then_some(Self::Parquet))
     }
 
     /// For text that nobody named a format for.

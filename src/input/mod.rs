@@ -94,7 +94,7 @@ impl Document {
             Format::Parquet => parquet::read(&self.bytes, bounds),
             Format::Xlsx => xlsx::read(self, expected, &spelling, bounds),
         }?;
-        if table.len() == 0 {
+        if table.is_empty() {
             return Err(Error::unusable("no_rows", "the data has no rows").field("x"));
         }
         bounds.check_rows(table.len())?;

@@ -77,6 +77,10 @@ impl Table {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn len(&self) -> usize {
         match &self.data {
             Data::Matrix(rows) => rows.len(),

@@ -211,10 +211,14 @@ impl Sheet {
             return Err(Error::unusable("no_rows", "the sheet has no cells").field("sheet"));
         }
         let start = find_start(&sample, &document.options, expected, &spelling.missing)?;
-        let names = header::names(
-            start.has_header.then(|| &sample[start.record]),
-            width_from(start.record),
-        );
+        let width = width_from(start.record);
+        let names = header::names(start.has_header.then(|| &sample[start.record]), width);
+        // Empty cells cost a sheet nothing. They count as the byte that each takes in a CSV.
+        let height = match self.places.last() {
+            Some(&(last, _)) if !expected.is_training => last as usize + 1,
+            _ => self.rows().count(),
+        };
+        bounds.check_unpacked(height * width)?;
         let mut builder = ColumnsBuilder::with_columns(names, 0, bounds)?;
         let (mut rows, mut lines) = (self.rows().skip(start.record), Vec::new());
         let mut previous = if start.has_header { rows.next().map(|(row, _)| row) } else { None };

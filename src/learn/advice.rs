@@ -191,7 +191,8 @@ pub fn after_training(
         warnings.push(Warning::new(WarningCode::PredictsOneClass, message));
     }
     let (rows, support_vectors) = (plan.data.rows.len(), predictor.svm().support_rows.len());
-    if rows >= ENOUGH_ROWS
+    // With more features than rows, as text has, nearly every row is needed.
+    if rows >= ENOUGH_ROWS.max(whole.rows.width())
         && 10 * support_vectors > 9 * rows
         && !(plan.data.machine_type.has_nu() && choice.point.nu > 0.8)
     {

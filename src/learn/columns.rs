@@ -15,6 +15,7 @@ use crate::model::encoding::{
 use crate::model::{ColumnKind, Input, LeftOut, Usage, Warning, WarningCode};
 
 pub type PlannedColumn = Input<Box<dyn TrainingColumn>>;
+type PlannedUsage = Usage<Box<dyn TrainingColumn>>;
 
 /// What the caller said about a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,7 +123,7 @@ impl Reader<'_> {
         &self,
         instruction: Instruction,
         survey: Option<Result<NumberSurvey>>,
-    ) -> Result<(Usage<Box<dyn TrainingColumn>>, Option<Warning>)> {
+    ) -> Result<(PlannedUsage, Option<Warning>)> {
         let (source, name) = (self.source, quoted(self.source.name));
         let left_out = |kind, reason: &str| Usage::LeftOut(LeftOut { kind, reason: reason.into() });
         let has_words = !matches!(survey, Some(Ok(_)));

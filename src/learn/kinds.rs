@@ -5,7 +5,7 @@ use crate::input::numeral::is_padded;
 use crate::input::{Cell, Cells, DateReadings, DateUnit, Distinct, NumberSurvey, Numeral, Source};
 use crate::model::ColumnKind;
 use crate::model::codes::loose_code;
-use crate::model::encoding::{VectorColumn, is_vector, knob};
+use crate::model::encoding::{VectorColumn, is_vector};
 
 /// Fewer rows than this cannot show that a column is different in every row for a reason.
 const ENOUGH_TO_TELL: usize = 10;
@@ -249,7 +249,7 @@ impl Census {
         let is_most = |tally: Tally| 2 * tally.rows > all.rows;
         let mostly_differ = 2 * all.distinct > all.rows && all.distinct > 2 * ENOUGH_TO_TELL
             || all.distinct == all.rows && all.rows >= if is_id { 3 } else { ENOUGH_TO_TELL };
-        let has_many = distinct.first_rows.len() > knob("many", MOST_CATEGORIES as f64) as usize;
+        let has_many = distinct.first_rows.len() > MOST_CATEGORIES;
         match () {
             _ if is_most(self.lists) => match vector_len(source) {
                 Some(_) => Vector.into(),

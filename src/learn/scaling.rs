@@ -6,7 +6,7 @@ use svm::{Budget, Rows, Statistics};
 
 use super::tails;
 use crate::error::{Error, Result};
-use crate::model::encoding::knob;
+
 use crate::model::{Bend, Scale, Scaler, Schema};
 
 /// Data at least this wide and at most this dense is scaled without centring, to stay sparse.
@@ -55,9 +55,9 @@ impl Scaling<'_> {
         let bent = (!bends.is_empty())
             .then(|| Spread::of(&unscaled(rows.width(), &bends).apply(Cow::Borrowed(rows))));
         let spread = bent.as_ref().unwrap_or(spread);
-        let loudest = spread.loudest(&numbers);
+
         let is_standard =
-            may_skip && bends.is_empty() && !numbers.iter().any(|&at| spread.is_rare(at, loudest));
+            may_skip && bends.is_empty() && !numbers.iter().any(|&at| spread.is_rare(at));
         let scale = self.asked.unwrap_or(if is_standard { Scale::Standard } else { Scale::Robust });
         Ok((scale, (!numbers.is_empty()).then(|| spread.scaler(scale, schema, bends)).transpose()?))
     }
@@ -104,14 +104,10 @@ impl Spread {
                 <= MOSTLY_ZERO * numbers.len() as f64
     }
 
-    /// How large a mostly zero feature's usual value may be made. Dividing by its deviation would
-    /// make the rarest the loudest, and among many such features a row would be like no other.
-    fn loudest(&self, numbers: &[usize]) -> f64 {
-        if self.stays_sparse(numbers) { knob("wideloud", 1.0) } else { knob("loud", 3.0) }
-    }
-
-    fn is_rare(&self, feature: usize, loudest: f64) -> bool {
-        self.density(feature) < 0.5 && self.usual_size(feature) > loudest * self.deviation(feature)
+    /// Dividing such a feature by its deviation would make the rarest the loudest. Its usual value
+    /// becomes 1 instead, as that of a category is.
+    fn is_rare(&self, feature: usize) -> bool {
+        self.variances[feature] > 0.0 && self.density(feature) < 0.5
     }
 
     /// The features that reach far enough from their mean to have a heavy tail or wild cells.
@@ -120,7 +116,7 @@ impl Spread {
             (&self.statistics, self.stays_sparse(numbers));
         let reaches_far = |&at: &usize| {
             (max[at] - mean[at]).max(mean[at] - min[at]) > tails::LEAST_REACH * self.deviation(at)
-                && !(is_wide && self.density(at) < 0.5)
+                && !(is_wide && self.is_rare(at))
         };
         numbers.iter().copied().filter(reaches_far).collect()
     }
@@ -154,7 +150,7 @@ impl Spread {
     fn scaler(&self, scale: Scale, schema: &Schema, bends: Vec<Bend>) -> Result<Scaler> {
         let (Statistics { mean, min, max, .. }, numbers) =
             (&self.statistics, schema.number_features());
-        let (stays_sparse, loudest) = (self.stays_sparse(&numbers), self.loudest(&numbers));
+        let stays_sparse = self.stays_sparse(&numbers);
         let (mut offsets, mut factors) = (vec![0.0; mean.len()], vec![1.0; mean.len()]);
         for &at in &numbers {
             let centre = if stays_sparse { 0.0 } else { mean[at] };
@@ -165,9 +161,7 @@ impl Spread {
                 }
                 Scale::Minmax if stays_sparse => (0.0, max[at].max(-min[at])),
                 Scale::Minmax => (min[at].midpoint(max[at]), max[at].midpoint(-min[at])),
-                Scale::Robust if self.is_rare(at, loudest) => {
-                    (centre, self.usual_size(at) / loudest)
-                }
+                Scale::Robust if self.is_rare(at) => (centre, self.usual_size(at)),
                 _ => (centre, self.deviation(at)),
             };
             if !(size.is_finite() && size.recip().is_finite()) {

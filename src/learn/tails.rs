@@ -5,7 +5,7 @@ use svm::Rows;
 
 use super::spread_out;
 use crate::model::Bend;
-use crate::model::encoding::{knob, median};
+use crate::model::encoding::median;
 
 /// In deviations from the mean. A feature that reaches no further is not looked at.
 pub const LEAST_REACH: f64 = 3.0;
@@ -68,8 +68,8 @@ fn heavy_tail_unit(values: &[f64]) -> Option<f64> {
     let [mean, deviation] = moments(positive.iter().copied());
     let skew = positive.iter().map(|value| ((value - mean) / deviation).powi(3)).sum::<f64>()
         / positive.len() as f64;
-    let is_heavy = positive.len() >= FEWEST_VALUES && skew > knob("skew", HEAVY_SKEW) && { tame }
-        .all(|value| value >= 0.0);
+    let is_heavy =
+        positive.len() >= FEWEST_VALUES && skew > HEAVY_SKEW && { tame }.all(|value| value >= 0.0);
     is_heavy.then(|| median(&mut positive) / 2.0).filter(|unit| unit.is_normal())
 }
 

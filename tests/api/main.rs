@@ -27,10 +27,12 @@ macro_rules! on_both_databases {
 mod access;
 mod bad_input;
 mod cells;
+mod columns;
 mod crashes;
 mod data;
 mod documents;
 mod explain;
+mod files;
 mod formats;
 mod going_live;
 mod hard_cases;

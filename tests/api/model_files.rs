@@ -151,6 +151,17 @@ fn a_data_folder_of_the_first_format_opens_whole() {
 }
 
 #[test]
+fn a_file_of_the_first_format_reads_cells_as_it_did() {
+    let server = Server::start();
+    server
+        .upload("/models/m/import", FILE, include_bytes!("../fixtures/format-1/orders.widelane"))
+        .expect(201);
+    let rows = "price;rate;zip;region\n2.400;1,50;02110;NA\n1250,5;2,25;90210;eu\n;3,5;10001;\n";
+    let recorded = [-1.1302386830970963, -0.8614979977222144, 0.12639667297816898];
+    assert_close(&server.predict_csv(rows).expect(200)["decision_values"], &recorded, 1e-9);
+}
+
+#[test]
 fn a_live_version_of_the_first_format_is_protected_too() {
     let (server, _database, _) = open_first_format(|_| ());
     let customers = include_str!("../../examples/customers.csv");

@@ -126,8 +126,8 @@ def test_a_csv_is_trained_on_plotted_and_asked(page, url, width):
     )
 
     first = expect_plot(page).get_attribute("src")
-    with page.expect_response(re.compile(r"plot\.svg.*x=internet%3Ddsl")):
-        page.get_by_label("Horizontal axis").select_option("internet=dsl")
+    with page.expect_response(re.compile(r"plot\.svg.*x=internet")):
+        page.get_by_label("Horizontal axis").select_option("internet")
     expect(expect_plot(page)).not_to_have_attribute("src", first)
 
     form = card(page, "Try a row")
@@ -144,6 +144,24 @@ def test_a_csv_is_trained_on_plotted_and_asked(page, url, width):
             [f"{share:.1%}" for share in answer["probabilities"][0]]
         )
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_text_dates_and_vectors_are_shown_and_tried(page, url, tmp_path):
+    rows = [
+        f'the {word} came on day {day} as agreed,2024-03-{day:02},"[{day}, 1]",{word}'
+        for day in range(1, 21)
+        for word in ["parcel", "invoice"]
+    ]
+    (tmp_path / "notes.csv").write_text("\n".join(["note,sent,place,topic", *rows]))
+    page.goto(url)
+    choose_data(page, tmp_path / "notes.csv", "topic", "notes")
+    press(page, "Train")
+
+    expect(card(page, "Columns")).to_contain_text(re.compile("words.*2024-03-20.*2 numbers"))
+    expect_plot(page)
+    for word in ["parcel", "invoice"]:
+        card(page, "Try a row").get_by_label("note").fill(f"my {word} came")
+        expect(predict(page)).to_have_text(word)
 
 
 def test_a_long_training_shows_progress_and_is_cancelled_after_a_reload(page, url, tmp_path):

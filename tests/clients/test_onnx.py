@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from harness import KERNELS, ROOT, Array, Service, in_raw_units, sample
 from numpy.testing import assert_allclose
+from onnx.reference import ReferenceEvaluator
 
 ROWS = sample(2000, 0, seed=1)[0]
 LABELS = {
@@ -67,7 +68,7 @@ def test_other_types(service: Service, kind: str, kernel: str) -> None:
     assert_agrees(service, ROWS + shift)
 
 
-@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize("scale", ["auto", "standard", "minmax"])
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_scaler_and_missing_values(
     service: Service, tmp_path: Path, classes: int, scale: str
@@ -94,6 +95,35 @@ def test_imported_order_of_classes(
     (file := tmp_path / "model").write_text(text)
     service.import_file("model", file)
     assert_agrees(service, ROWS)
+
+
+def test_probabilities_in_the_reference_evaluator(service: Service) -> None:
+    x, y = sample(150, 3)
+    service.train("model", x, y=y, probability=True)
+    model, rows = onnx.load_from_string(service.export("model", "onnx").content), ROWS[:100]
+    labels, probabilities = ReferenceEvaluator(model).run(None, {"X": rows.astype(np.float32)})
+    answer = service.predict("model", rows)
+    assert labels.tolist() == answer["predictions"]
+    # The evaluator couples pairs by a formula of its own, so only ONNX Runtime's values are compared.
+    assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_class_weights_decide_the_label(service: Service, classes: int) -> None:
+    x, y = sample(200, classes)
+    service.train("model", x, y=y, probability=True, class_weight={"1": 6})
+    assert_agrees(service, ROWS)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_heavy_tails_wild_cells_and_a_log_target(service: Service, classes: int) -> None:
+    x, y = sample(1400, classes)
+    x[:, 0], x[::150, 1] = np.exp(3 * x[:, 0] + 2 * x[:, 2]), 1e6
+    options = {"y": y[:400]} if classes else {"y": np.exp(y[:400]), "target_transform": "log"}
+    service.train("model", x[:400], **options)
+    bends = service.call("GET", "/models/model/solution").json()["scaler"]["bends"]
+    assert bends[0]["asinh_unit"] and bends[1]["clip"]
+    assert_agrees(service, x[400:])
 
 
 def test_timestamps_agree_or_are_refused(service: Service) -> None:

@@ -151,6 +151,25 @@ def test_telco(data: Path, service: Service) -> None:
     assert column(model, "TotalCharges")["kind"] == "number"
 
 
+def test_a_wild_cell_in_telco(data: Path, service: Service, tmp_path: Path) -> None:
+    table = pd.read_csv(data / "tables/Telco-Customer-Churn.csv")
+    table = table[["tenure", "MonthlyCharges", "Churn"]]
+    scores = []
+    for tenure in [table.loc[9, "tenure"], 20141013]:
+        table.loc[9, "tenure"] = tenure
+        table.to_csv(file := tmp_path / "rows.csv", index=False)
+        model = service.train("model", file, target="Churn", cv=5)
+        scores.append(measured(f"AUC with {tenure}", model["validation"]["auc"]))
+    assert scores[1] >= scores[0] - 0.01 and "20141013" in str(model["warnings"])
+
+
+def test_balanced_probabilities_on_bank(data: Path, service: Service) -> None:
+    file, options = data / "tables/bank.csv", {"class_weight": "balanced", "probability": True}
+    service.train("model", file, target="y", ignore="duration", **options)
+    probabilities = np.array(service.predict("model", file)["probabilities"])
+    assert abs(measured("mean P(yes)", probabilities[:, 1].mean()) - 0.115) < 0.015
+
+
 def test_breast_cancer(data: Path, service: Service) -> None:
     model = validated(service, data, "breast_cancer_data.csv", "diagnosis")
     assert_reaches(model, "accuracy", 0.96)

@@ -4,27 +4,21 @@ import { modelPath, send } from "./api.js";
 import { curlBox } from "./curl.js";
 import { attempt, card, field, h, problemBox, select } from "./dom.js";
 
-/** A list is no way to choose among more features than this. */
+/** A list is no way to choose among more columns than this. */
 const MOST_LISTED = 500;
-
-/**
- * @param {object} model
- * @returns {string[]} The features after one-hot encoding, as the server names them.
- */
-function featureNames({ columns, n_features }) {
-  if (!columns) return Array.from({ length: n_features }, (_, at) => `x${at + 1}`);
-  const names = ({ name, categories }) =>
-    categories?.map((one) => `${name}=${one ?? "(missing)"}`) ?? name;
-  return columns.filter((column) => column.used).flatMap(names);
-}
 
 /**
  * @param {object} model
  * @returns {HTMLSelectElement | HTMLInputElement}
  */
-function axisControl(model) {
-  if (model.n_features > MOST_LISTED) return h("input", { placeholder: "a name or a number" });
-  return select([["", "the most telling"], ...featureNames(model)]);
+function axisControl({ columns, n_features }) {
+  const used = columns?.filter((column) => column.used);
+  if ((used?.length ?? n_features) > MOST_LISTED) {
+    return h("input", { placeholder: "a name or a number" });
+  }
+  const names =
+    used?.map(({ name }) => name) ?? Array.from({ length: n_features }, (_, at) => `x${at + 1}`);
+  return select([["", "the most telling"], ...names]);
 }
 
 /**
@@ -69,7 +63,7 @@ export function plotCard(model, signal) {
     if (drawing === mine) frame.ariaBusy = "false";
   };
   const onchange = ({ target }) => {
-    // One feature cannot be on both axes.
+    // One column cannot be on both axes.
     if (x.value === y.value) (target === x ? y : x).value = "";
     draw();
   };

@@ -12,9 +12,22 @@ const MOST_FIELDS = 100;
 
 /**
  * @param {object} column
+ * @returns {unknown} A cell to start from.
+ */
+function typicalCell({ kind, categories, median, range, length }) {
+  if (categories) return categories[0];
+  if (kind === "text") return "";
+  if (kind === "date") return range[1];
+  if (kind === "vector") return Array(length).fill(0);
+  return Number((median ?? 0).toPrecision(12));
+}
+
+/**
+ * @param {object} column
  * @returns {{control: HTMLElement, value: () => string | number | null}}
  */
-function cellEditor({ categories, median }) {
+function cellEditor(column) {
+  const { categories } = column;
   if (categories) {
     const control = select(categories.map((category) => category ?? "(missing)"));
     control.selectedIndex = Math.max(
@@ -23,7 +36,11 @@ function cellEditor({ categories, median }) {
     );
     return { control, value: () => categories[control.selectedIndex] };
   }
-  const start = Number((median ?? 0).toPrecision(12));
+  const start = typicalCell(column);
+  if (typeof start !== "number") {
+    const control = h("input", { value: Array.isArray(start) ? JSON.stringify(start) : start });
+    return { control, value: () => control.value };
+  }
   const control = h("input", { type: "number", step: "any", value: start, placeholder: "missing" });
   return { control, value: () => (control.value === "" ? null : control.valueAsNumber) };
 }
@@ -53,7 +70,7 @@ function rowEditor({ columns, n_features }) {
  * @returns {Editor}
  */
 function jsonEditor(columns) {
-  const typical = ({ name, categories, median }) => [name, categories ? categories[0] : median];
+  const typical = (column) => [column.name, typicalCell(column)];
   const start = columns ? Object.fromEntries(columns.map(typical)) : { indices: [0], values: [1] };
   const control = h("textarea", { rows: 8, spellcheck: "false" }, JSON.stringify(start));
   return { element: field("The row, as JSON", control), row: () => JSON.parse(control.value) };

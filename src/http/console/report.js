@@ -121,8 +121,11 @@ export function parametersCard({ params, training, n_features }, curl) {
  */
 export function columnsCard({ columns }) {
   if (!columns) return false;
-  const note = ({ used, reason, categories, median }) => {
+  const note = ({ kind, used, reason, categories, median, terms, range, length }) => {
     if (!used) return reason ? `left out: ${reason}` : "left out";
+    if (kind === "text") return `${terms} words and parts of words`;
+    if (kind === "date") return range.join(" to ");
+    if (kind === "vector") return `${length} numbers`;
     if (!categories) return `median ${figure(median)}`;
     const some = categories.slice(0, 8).map((category) => category ?? "(missing)");
     const others = categories.length - some.length;

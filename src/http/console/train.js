@@ -8,8 +8,8 @@ import { attempt, card, field, fill, h, problemBox, select } from "./dom.js";
 import { typeChoices } from "./format.js";
 import { followJob } from "./job.js";
 
-const FORMATS = ["csv", "tsv", "json", "jsonl", "libsvm", "npy"];
-const KERNELS = ["linear", "poly", "sigmoid", "precomputed"];
+const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "libsvm", "npy"];
+const KERNELS = ["rbf", "linear", "poly", "sigmoid", "precomputed"];
 
 /**
  * @param {string} name
@@ -46,7 +46,7 @@ function optionFields() {
       "div",
       { class: "fields" },
       field("Type", select([["", "from the target"], ...typeChoices()], { name: "type" })),
-      field("Kernel", select([["", "rbf"], ...KERNELS], { name: "kernel" })),
+      field("Kernel", select([["", "from the columns"], ...KERNELS], { name: "kernel" })),
       field("Cost (c)", input("c", "1, or a list: 1,10,100")),
       field("Gamma", input("gamma", "scale")),
       field("Validation folds (cv)", input("cv", "none", { type: "number", min: 2, value: 5 })),

@@ -21,6 +21,13 @@ fn is_flat_list(value: &RawValue) -> bool {
     value.get().strip_prefix('[').is_some_and(|rest| !rest.trim_start().starts_with(['[', '{']))
 }
 
+fn is_list_of_numbers(value: &RawValue) -> bool {
+    let starts_with_number = |rest: &str| {
+        rest.trim_start().starts_with(|first: char| first.is_ascii_digit() || "-]".contains(first))
+    };
+    value.get().strip_prefix('[').is_some_and(starts_with_number)
+}
+
 fn find<'a>(fields: &[Field<'a>], name: &str) -> Option<&'a RawValue> {
     fields.iter().find(|(own, _)| own == name).map(|&(_, value)| value)
 }
@@ -58,7 +65,7 @@ pub fn read(text: &[u8], expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<
     let is_record = others.iter().any(|(name, _)| is_among(&expected.names, name))
         || columns
             .iter()
-            .any(|(name, value)| is_among(&expected.vectors, name) && is_flat_list(value));
+            .any(|(name, value)| is_among(&expected.vectors, name) && is_list_of_numbers(value));
     match (find(&columns, "columns"), find(&columns, "data")) {
         (Some(names), Some(rows)) if has_only(&["columns", "index", "data"]) && !is_record => {
             read_split(names, rows, bounds).map(Some)

@@ -135,7 +135,9 @@ impl Leaf<'_> {
                 self.unpacked.bounds.memory.reserve(listed * (size_of::<T::T>() + 4))?;
             let mut reader = ColumnReaderImpl::<T>::new(self.column.clone(), Box::new(pages));
             loop {
-                (values.clear(), definitions.clear(), repetitions.clear());
+                values.clear();
+                definitions.clear();
+                repetitions.clear();
                 let read = reader.read_records(
                     ROWS_AT_ONCE,
                     Some(&mut definitions),
@@ -147,7 +149,7 @@ impl Leaf<'_> {
                 for at in 0..levels {
                     let level = definitions.get(at).copied().unwrap_or(present);
                     if let Cells::Vectors { ends, .. } = &mut cells
-                        && repetitions[at] == 0
+                        && repetitions.get(at) == Some(&0)
                     {
                         ends.push(ends.last().copied().unwrap_or(0));
                     }

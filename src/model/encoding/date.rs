@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
-use super::{gaps, knob, median, present};
+use super::{gaps, median, present};
 use crate::error::Result;
 use crate::input::{DAY, DateSpelling, Source};
 use crate::model::{ColumnKind, ColumnReport};
@@ -14,6 +14,11 @@ use crate::model::{ColumnKind, ColumnReport};
 const YEAR: f64 = 365.2425 * DAY as f64;
 /// Dates must span this share of a year for their season to be told from their trend.
 const SEASONAL_SPAN: f64 = 0.9;
+/// How much each part counts, where a standardised number's deviation is 1. A cycle has a number of
+/// harmonics and a length. The day needs sharp and loud ones, for its rush hours.
+const TREND_DEVIATION: f64 = 0.7;
+const SEASON: (usize, f64) = (3, 1.0);
+const TIME_OF_DAY: (usize, f64) = (6, 2.6);
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 /// The first day of 1970 was a Thursday.
@@ -37,8 +42,8 @@ enum Part {
         factor: f64,
         held_within: Option<[f64; 2]>,
     },
-    /// This value in one of seven features.
-    Weekday(f64),
+    /// 1 in one of seven features.
+    Weekday,
     /// A sine and a cosine for each harmonic, with these amplitudes.
     Season(Vec<f64>),
     TimeOfDay(Vec<f64>),
@@ -58,9 +63,8 @@ struct Dates<'a> {
 }
 
 /// Amplitudes that fade as a bell does, so that moments are alike by how near they are in the cycle.
-fn harmonics(count: usize, length: f64) -> Vec<f64> {
-    let bell = (1..=count)
-        .map(|harmonic| (-knob("fade", 1.0) * (harmonic as f64 / count as f64).powi(2)).exp());
+fn harmonics((count, length): (usize, f64)) -> Vec<f64> {
+    let bell = (1..=count).map(|harmonic| (-(harmonic as f64 / count as f64).powi(2)).exp());
     let size = bell.clone().map(|amplitude| amplitude * amplitude).sum::<f64>().sqrt();
     bell.map(|amplitude| length * amplitude / size).collect()
 }
@@ -69,7 +73,7 @@ impl Part {
     fn width(&self) -> usize {
         match self {
             Self::Trend { .. } | Self::Gap => 1,
-            Self::Weekday(_) => WEEKDAYS.len(),
+            Self::Weekday => WEEKDAYS.len(),
             Self::Season(amplitudes) | Self::TimeOfDay(amplitudes) => 2 * amplitudes.len(),
         }
     }
@@ -79,7 +83,7 @@ impl Part {
             |cycle: &str| format!("{cycle} {} {}", ["sin", "cos"][feature % 2], feature / 2 + 1);
         match self {
             Self::Trend { .. } => "trend".into(),
-            Self::Weekday(_) => WEEKDAYS[feature].into(),
+            Self::Weekday => WEEKDAYS[feature].into(),
             Self::Season(_) => wave("season"),
             Self::TimeOfDay(_) => wave("time of day"),
             Self::Gap => "(missing)".into(),
@@ -112,9 +116,9 @@ impl Date {
                 }
                 Part::Gap => entries.extend(moment.is_nan().then_some((first, 1.0))),
                 _ if moment.is_nan() => {}
-                Part::Weekday(value) => {
+                Part::Weekday => {
                     let weekday = ((moment as i64).div_euclid(DAY) + FIRST_WEEKDAY).rem_euclid(7);
-                    entries.push((first + weekday as u32, value));
+                    entries.push((first + weekday as u32, 1.0));
                 }
                 Part::Season(ref amplitudes) => cycle(amplitudes, YEAR),
                 Part::TimeOfDay(ref amplitudes) => cycle(amplitudes, DAY as f64),
@@ -162,19 +166,14 @@ impl TrainingColumn for DateColumn {
         let has_days = !self.spelling.is_clock;
         let trend = Part::Trend {
             centre,
-            factor: if span > 0.0 { knob("trend", 1.0) / deviation } else { 0.0 },
+            factor: if span > 0.0 { TREND_DEVIATION / deviation } else { 0.0 },
             held_within: (!fitting.extrapolates).then_some(range),
         };
         let parts = [
             has_days.then_some(trend),
-            (has_days && span >= (WEEKDAYS.len() as i64 * DAY) as f64)
-                .then_some(Part::Weekday(knob("weekday", 1.0))),
-            (has_days && span >= SEASONAL_SPAN * YEAR).then(|| {
-                Part::Season(harmonics(knob("seasons", 1.0) as usize, knob("season", 1.0)))
-            }),
-            (has_times || !has_days).then(|| {
-                Part::TimeOfDay(harmonics(knob("hours", 6.0) as usize, knob("hour", 2.0)))
-            }),
+            (has_days && span >= (WEEKDAYS.len() as i64 * DAY) as f64).then_some(Part::Weekday),
+            (has_days && span >= SEASONAL_SPAN * YEAR).then(|| Part::Season(harmonics(SEASON))),
+            (has_times || !has_days).then(|| Part::TimeOfDay(harmonics(TIME_OF_DAY))),
             (moments.len() < rows.len()).then_some(Part::Gap),
         ];
         let date = Date {

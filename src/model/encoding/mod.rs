@@ -188,13 +188,3 @@ pub fn median(values: &mut [f64]) -> f64 {
 fn gaps(values: &[f64]) -> impl Iterator<Item = usize> {
     (0..values.len()).filter(|&row| values[row].is_nan())
 }
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<std::collections::HashMap<String, f64>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-                .collect()
-        });
-    KNOBS.get(name).copied().unwrap_or(default)
-}

@@ -8,7 +8,7 @@ use svm::{Budget, Reservation};
 
 use super::category::refuse_nested;
 use super::terms::{self, Bags, Lexicon, SORTS, TERM_BYTES, TermSet};
-use super::{Block, Encoder, Encoding, Entries, Fitting, TrainingColumn, knob};
+use super::{Block, Encoder, Encoding, Entries, Fitting, TrainingColumn};
 use crate::error::Result;
 use crate::input::{Cells, Distinct, Source};
 use crate::model::{ColumnKind, ColumnReport};
@@ -19,6 +19,8 @@ const LONGEST_TEXT: usize = 1 << 20;
 const MOST_TERMS: usize = 100_000;
 /// From this many rows on, a term must be in two of them. In fewer, little would be left.
 const ENOUGH_ROWS: usize = 50;
+/// Beside other columns, a text counts about as much as four numbers. Alone, its length is 1.
+const LENGTH_AMONG_OTHERS: f64 = std::f64::consts::SQRT_2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Text {
@@ -94,7 +96,7 @@ impl TextColumn {
             let bag = self.counted.bags[sort].get(self.counted.codes[row as usize] as usize);
             bag.iter().for_each(|&(term, _)| counts[term as usize] += 1);
         }
-        let fewest = if rows.len() < ENOUGH_ROWS { 1 } else { knob("mindf", 2.0) as u32 };
+        let fewest = if rows.len() < ENOUGH_ROWS { 1 } else { 2 };
         let mut kept: Vec<usize> =
             (0..counts.len()).filter(|&term| counts[term] >= fewest).collect();
         if kept.len() > MOST_TERMS {
@@ -129,7 +131,7 @@ impl TrainingColumn for TextColumn {
             .budget()
             .reserve(20 * all_terms + self.most_features() * 2 * TERM_BYTES)?;
         let [(words, word_places), (runs, run_places)] = [0, 1].map(|sort| self.choose(sort, rows));
-        let length = if fitting.is_alone { knob("alone", 0.7071) } else { knob("text", 0.7071) };
+        let length = if fitting.is_alone { 1.0 } else { LENGTH_AMONG_OTHERS };
         let text = Text { vocabularies: [words, runs].into(), length };
         let places = Some([word_places, run_places]);
         let block = Texts { counted: &self.counted, text: text.clone(), places, _held: Some(held) };

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn, knob};
+use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
 use crate::error::Result;
 use crate::input::{Cell, Source};
 use crate::model::{ColumnKind, ColumnReport, Scale};
@@ -134,7 +134,7 @@ impl TrainingColumn for VectorColumn {
             || !spread.is_normal()
             || fitting.is_alone && FIT_SPREADS.contains(&spread);
         // A longer vector says more, though far from as much as that many columns would.
-        let wanted = knob("vector", 1.0) * (self.len as f64).powf(0.25);
+        let wanted = (self.len as f64).powf(0.25);
         let vector = Vector { mean, factor: if is_kept { 1.0 } else { wanted / spread } };
         Ok((
             Encoding::Vector(vector.clone()),
