@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,9 @@ class Service:
         return self.http.post(
             self.url + path, data=body, params=params, headers={"content-type": media_type}
         )
+
+    def connection(self) -> HTTPConnection:
+        return HTTPConnection(self.url.removeprefix("http://"))
 
     def train(self, model: str, body: Body, **options: Any) -> requests.Response:
         query = {"id": model, **body.options, **options}

@@ -44,10 +44,13 @@ fn the_memory_budget_refuses_what_does_not_fit_and_unloads_to_make_room() {
         assert_eq!(server.predict(model, &wide(0)["x"])["predictions"], json!([0, 1]))
     });
 
+    let loaded = server.metric("models_loaded");
     let mut held = std::net::TcpStream::connect(&server.address).unwrap();
     write!(held, "POST /models HTTP/1.1\r\nhost: localhost\r\ncontent-length: 7000000\r\n\r\n{{")
         .unwrap();
-    eventually("the body is reserved", || server.metric("memory_reserved_bytes") >= 7e6);
+    eventually("the body is reserved", || {
+        server.metric("models_loaded") < loaded && server.metric("memory_reserved_bytes") >= 7e6
+    });
     let reply = server.upload("/models", CSV, vec![b'1'; 3 << 20]);
     reply.refused(503, "memory_full", "retry");
     assert_eq!(reply.header("retry-after"), "2");

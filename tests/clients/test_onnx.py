@@ -104,7 +104,7 @@ def test_probabilities_in_the_reference_evaluator(service: Service) -> None:
     labels, probabilities = ReferenceEvaluator(model).run(None, {"X": rows.astype(np.float32)})
     answer = service.predict("model", rows)
     assert labels.tolist() == answer["predictions"]
-    # The evaluator couples pairs by a formula of its own, so only ONNX Runtime's values are compared.
+    # It couples pairs by a formula of its own, so only ONNX Runtime's values are compared.
     assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
 
 

@@ -91,7 +91,9 @@ def by_libsvm(problem: Problem) -> tuple[Array, Any]:
     return values[:, None] if values.ndim == 1 else -values, model
 
 
-def by_service(http: requests.Session, url: str, problem: Problem, tol: float | None = None) -> list[Json] | str:
+def by_service(
+    http: requests.Session, url: str, problem: Problem, tol: float | None = None
+) -> list[Json] | str:
     """The machines, or the code of a refusal."""
     body = {
         "x": problem.x.tolist(),
