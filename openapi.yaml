@@ -342,7 +342,7 @@ paths:
           - one_class
       - name: kernel
         in: query
-        description: '`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.'
+        description: '`rbf` (the default), `linear` (the default for text alone), `laplace`, `poly`, `sigmoid` or `precomputed`; a list searches.'
         schema:
           type: string
       - name: c
@@ -416,7 +416,12 @@ paths:
           type: number
       - name: class_weight
         in: query
-        description: '`balanced`, or a map from label to weight; in a query, `a:1,b:5`.'
+        description: '`balanced`, `none`, or a map from label to weight; in a query, `a:1,b:5`.'
+        schema:
+          type: string
+      - name: column_weights
+        in: query
+        description: A map from column to the factor on its features; in a query, `a:1,b:5`. With `none`, a search learns none.
         schema:
           type: string
       - name: sample_weight
@@ -437,14 +442,14 @@ paths:
           minimum: 0
       - name: search
         in: query
-        description: Searches, coarse to fine, over whichever of `c`, `nu` and `gamma` are not given.
+        description: Chooses whichever of the kernel, its parameters, the column weights and the target's transform are not given.
         schema:
           type: string
           enum:
           - auto
       - name: metric
         in: query
-        description: What a search optimises.
+        description: What a search optimises. With two classes, `f1` and `balanced_accuracy` also choose the threshold.
         schema:
           type: string
           enum:
@@ -452,10 +457,41 @@ paths:
           - balanced_accuracy
           - f1
           - auc
+          - average_precision
           - log_loss
           - rmse
           - mae
           - r2
+      - name: group
+        in: query
+        description: A column whose rows stay in one fold if they share its value. It is not a feature.
+        schema:
+          type: string
+      - name: order_by
+        in: query
+        description: A number or date column. Each fold is judged only on rows later than those it learnt from.
+        schema:
+          type: string
+      - name: positive
+        in: query
+        description: 'Of two classes, the one that matters: by default the second.'
+        schema:
+          type: string
+      - name: threshold
+        in: query
+        description: The positive class's probability from which it is predicted, or without probabilities the decision value.
+        schema:
+          type: number
+      - name: min_recall
+        in: query
+        description: Chooses the threshold that finds this share of the positive rows, out of fold.
+        schema:
+          type: number
+      - name: min_precision
+        in: query
+        description: Chooses the threshold that finds the most positive rows at this precision, out of fold.
+        schema:
+          type: number
       - name: seed
         in: query
         description: 'Seeds the folds: 0 by default.'
@@ -732,6 +768,12 @@ paths:
                   - number
                   - array
                   - object
+                column_weights:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 sample_weight:
                   type:
                   - string
@@ -754,10 +796,35 @@ paths:
                   - balanced_accuracy
                   - f1
                   - auc
+                  - average_precision
                   - log_loss
                   - rmse
                   - mae
                   - r2
+                group:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                order_by:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                positive:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                threshold:
+                  type: number
+                min_recall:
+                  type: number
+                min_precision:
+                  type: number
                 seed:
                   type: integer
                   minimum: 0
@@ -1212,8 +1279,8 @@ paths:
       - predictions
       summary: Explain predictions
       description: |-
-        For each row, the support vectors that pull hardest, the remainder and b, which add up to the
-        decision value.
+        For each row, the columns that move its answer most from a baseline, and the support vectors
+        that pull hardest.
       operationId: explain
       responses:
         '200':
@@ -1227,6 +1294,14 @@ paths:
                 version: 1
                 explanations:
                 - prediction: 1
+                  baseline: -0.3333
+                  reasons:
+                  - column: x1
+                    value: 3
+                    effect: 0.8889
+                  - column: x2
+                    value: 1
+                    effect: -0.2222
                   machines:
                   - negative: -1
                     positive: 1
@@ -1259,7 +1334,7 @@ paths:
         example: street
       - name: top
         in: query
-        description: 'How many support vectors to list: 5 by default.'
+        description: 'How many reasons and support vectors to list: 5 by default.'
         schema:
           type: integer
           minimum: 0
@@ -1571,6 +1646,49 @@ paths:
         description: Whether the new version goes live. By default it does, unless that would break callers.
         schema:
           type: boolean
+      security:
+      - key: []
+      - {}
+  /models/{id}/importance:
+    get:
+      tags:
+      - models
+      summary: Rank the columns
+      description: How far each column moves the answers when its cells are swapped between training rows.
+      operationId: importance
+      responses:
+        '200':
+          description: Each column's share
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Importances'
+              example:
+                model: street
+                version: 1
+                importance:
+                - column: x1
+                  share: 0.57
+                - column: x2
+                  share: 0.43
+        4XX:
+          $ref: '#/components/responses/Error'
+        5XX:
+          $ref: '#/components/responses/Error'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        example: street
+      - name: version
+        in: query
+        description: The version to use, in place of the live one.
+        schema:
+          type: integer
+          minimum: 0
       security:
       - key: []
       - {}
@@ -2167,7 +2285,7 @@ paths:
           - one_class
       - name: kernel
         in: query
-        description: '`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.'
+        description: '`rbf` (the default), `linear` (the default for text alone), `laplace`, `poly`, `sigmoid` or `precomputed`; a list searches.'
         schema:
           type: string
       - name: c
@@ -2241,7 +2359,12 @@ paths:
           type: number
       - name: class_weight
         in: query
-        description: '`balanced`, or a map from label to weight; in a query, `a:1,b:5`.'
+        description: '`balanced`, `none`, or a map from label to weight; in a query, `a:1,b:5`.'
+        schema:
+          type: string
+      - name: column_weights
+        in: query
+        description: A map from column to the factor on its features; in a query, `a:1,b:5`. With `none`, a search learns none.
         schema:
           type: string
       - name: sample_weight
@@ -2262,14 +2385,14 @@ paths:
           minimum: 0
       - name: search
         in: query
-        description: Searches, coarse to fine, over whichever of `c`, `nu` and `gamma` are not given.
+        description: Chooses whichever of the kernel, its parameters, the column weights and the target's transform are not given.
         schema:
           type: string
           enum:
           - auto
       - name: metric
         in: query
-        description: What a search optimises.
+        description: What a search optimises. With two classes, `f1` and `balanced_accuracy` also choose the threshold.
         schema:
           type: string
           enum:
@@ -2277,10 +2400,41 @@ paths:
           - balanced_accuracy
           - f1
           - auc
+          - average_precision
           - log_loss
           - rmse
           - mae
           - r2
+      - name: group
+        in: query
+        description: A column whose rows stay in one fold if they share its value. It is not a feature.
+        schema:
+          type: string
+      - name: order_by
+        in: query
+        description: A number or date column. Each fold is judged only on rows later than those it learnt from.
+        schema:
+          type: string
+      - name: positive
+        in: query
+        description: 'Of two classes, the one that matters: by default the second.'
+        schema:
+          type: string
+      - name: threshold
+        in: query
+        description: The positive class's probability from which it is predicted, or without probabilities the decision value.
+        schema:
+          type: number
+      - name: min_recall
+        in: query
+        description: Chooses the threshold that finds this share of the positive rows, out of fold.
+        schema:
+          type: number
+      - name: min_precision
+        in: query
+        description: Chooses the threshold that finds the most positive rows at this precision, out of fold.
+        schema:
+          type: number
       - name: seed
         in: query
         description: 'Seeds the folds: 0 by default.'
@@ -2486,6 +2640,12 @@ paths:
                   - number
                   - array
                   - object
+                column_weights:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 sample_weight:
                   type:
                   - string
@@ -2508,10 +2668,35 @@ paths:
                   - balanced_accuracy
                   - f1
                   - auc
+                  - average_precision
                   - log_loss
                   - rmse
                   - mae
                   - r2
+                group:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                order_by:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                positive:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+                threshold:
+                  type: number
+                min_recall:
+                  type: number
+                min_precision:
+                  type: number
                 seed:
                   type: integer
                   minimum: 0
@@ -3095,6 +3280,10 @@ components:
           - number
           - 'null'
           format: double
+        target_transform:
+          oneOf:
+          - $ref: '#/components/schemas/TargetTransform'
+          - type: 'null'
     ClassMetrics:
       type: object
       required:
@@ -3148,6 +3337,12 @@ components:
           - 'null'
           format: double
           description: For two classes, the area under the ROC curve of the decision values.
+        average_precision:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: For two classes, the mean precision at which each `positive` row is found.
         log_loss:
           type:
           - number
@@ -3170,6 +3365,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ClassMetrics'
+        positive:
+          oneOf:
+          - $ref: '#/components/schemas/Label'
+            description: Of two classes, the one that matters.
+          - type: 'null'
+        precision_recall:
+          type: array
+          items:
+            $ref: '#/components/schemas/OperatingPoint'
+          description: For two classes, the threshold that reaches each tenth of the recall.
     ColumnKind:
       type: string
       enum:
@@ -3311,10 +3516,23 @@ components:
       type: object
       required:
       - prediction
+      - baseline
+      - reasons
       - machines
       properties:
         prediction:
           $ref: '#/components/schemas/Label'
+        baseline:
+          type: number
+          format: double
+          description: |-
+            The mean answer for typical training rows. With every column's `effect` it adds up to the
+            decision value, which among more than two classes is the predicted one's, or to the prediction.
+        reasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Reason'
+          description: The columns that move the answer most, in that order.
         machines:
           type: array
           items:
@@ -3365,6 +3583,38 @@ components:
           type: boolean
         ready:
           type: boolean
+    Importance:
+      type: object
+      required:
+      - column
+      - share
+      properties:
+        column:
+          type: string
+        share:
+          type: number
+          format: double
+          description: |-
+            The mean squared change of the answers when its cells are swapped between training rows, as a
+            share of all columns'.
+    Importances:
+      type: object
+      required:
+      - model
+      - version
+      - importance
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int32
+          minimum: 0
+        importance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Importance'
+          description: Every used column, largest first. The shares add up to 1.
     IndexEntry:
       type: object
       required:
@@ -3567,6 +3817,7 @@ components:
       - poly
       - sigmoid
       - precomputed
+      - laplace
     Label:
       oneOf:
       - type: boolean
@@ -3694,6 +3945,19 @@ components:
       - epsilon_svr
       - nu_svr
       - one_class
+    Metric:
+      type: string
+      description: What a search can optimise.
+      enum:
+      - accuracy
+      - balanced_accuracy
+      - f1
+      - auc
+      - average_precision
+      - log_loss
+      - rmse
+      - mae
+      - r2
     Metrics:
       oneOf:
       - $ref: '#/components/schemas/ClassificationMetrics'
@@ -3779,6 +4043,23 @@ components:
           type: string
         ready:
           type: boolean
+    OperatingPoint:
+      type: object
+      description: What a `threshold` gives for the positive class.
+      required:
+      - threshold
+      - precision
+      - recall
+      properties:
+        threshold:
+          type: number
+          format: double
+        precision:
+          type: number
+          format: double
+        recall:
+          type: number
+          format: double
     Outcome:
       type: string
       enum:
@@ -3835,10 +4116,23 @@ components:
             type:
             - boolean
             - 'null'
-          target_transform:
+          column_weights:
+            type: object
+            description: The factor on each column's features.
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
+          positive:
             oneOf:
-            - $ref: '#/components/schemas/TargetTransform'
+            - $ref: '#/components/schemas/Label'
             - type: 'null'
+          threshold:
+            type:
+            - number
+            - 'null'
+            format: double
           contamination:
             type:
             - number
@@ -3932,7 +4226,7 @@ components:
             $ref: '#/components/schemas/Warning'
     Progress:
       type: object
-      description: The totals are of the work known so far, and grow as a training goes on.
+      description: Phases follow in order and counts only rise. `machines` grows as a training goes on.
       required:
       - phase
       - machines_done
@@ -3958,6 +4252,7 @@ components:
         candidates:
           type: number
           format: double
+          description: Known from the start. For `search=auto` it is the most that may be tried.
         iterations:
           type: integer
           format: int64
@@ -3983,6 +4278,23 @@ components:
           format: int32
           minimum: 1
       additionalProperties: false
+    Reason:
+      type: object
+      required:
+      - column
+      - effect
+      properties:
+        column:
+          type: string
+        value:
+          oneOf:
+          - $ref: '#/components/schemas/Label'
+            description: The row's cell. A vector, and a cell that is missing, have none.
+          - type: 'null'
+        effect:
+          type: number
+          format: double
+          description: How much higher the answer is for it than for typical training rows' cells.
     RegressionMetrics:
       type: object
       required:
@@ -4039,10 +4351,13 @@ components:
           description: For a table, every column but the target. Rows sent as arrays follow the used ones.
         training:
           $ref: '#/components/schemas/Training'
+        threshold:
+          oneOf:
+          - $ref: '#/components/schemas/ThresholdReport'
+          - type: 'null'
         validation:
           oneOf:
-          - $ref: '#/components/schemas/Metrics'
-            description: The metrics of out-of-fold predictions.
+          - $ref: '#/components/schemas/Validation'
           - type: 'null'
         search:
           type:
@@ -4153,6 +4468,11 @@ components:
               type: number
               format: double
             description: With probabilities, the class with the most weight × probability is predicted.
+          threshold:
+            type:
+            - object
+            - 'null'
+            description: It decides in place of the sign and the class weights. `class` counts from 0.
       description: f(u) = Σ αᵢ yᵢ K(xᵢ, u) + b, with u scaled by `scaler` if there is one.
     Status:
       type: object
@@ -4233,6 +4553,27 @@ components:
           items:
             type: integer
             format: int64
+    ThresholdReport:
+      type: object
+      description: Where the positive class begins to be predicted.
+      required:
+      - value
+      properties:
+        value:
+          type: number
+          format: double
+          description: Its probability or, without probabilities, the decision value.
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Out of fold, if the model was validated.
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
     Training:
       type: object
       description: A model imported from a LIBSVM file has only `support_vectors`.
@@ -4286,6 +4627,15 @@ components:
       properties:
         params:
           $ref: '#/components/schemas/Candidate'
+        weighting:
+          type:
+          - integer
+          - 'null'
+          description: Which round of learnt column weights it had, if any.
+          minimum: 0
+        balanced:
+          type: boolean
+          description: Whether the search gave it `class_weight=balanced`.
         score:
           type:
           - number
@@ -4302,6 +4652,31 @@ components:
           - string
           - 'null'
           description: Why it was given up.
+    Validation:
+      allOf:
+      - $ref: '#/components/schemas/Metrics'
+      - type: object
+        properties:
+          metric:
+            oneOf:
+            - $ref: '#/components/schemas/Metric'
+              description: What `folds` and `baseline` are in.
+            - type: 'null'
+          folds:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+            description: The metric in each fold.
+          baseline:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The metric of always answering the commonest class or the mean.
+      description: The metrics of out-of-fold predictions. Models of format 1 have nothing more.
     Vector:
       oneOf:
       - type: array
@@ -4364,9 +4739,12 @@ components:
       - default_nu
       - filled_in
       - header_ignored
+      - low_recall
       - mostly_support_vectors
+      - no_better_than_baseline
       - not_convex
       - not_promoted
+      - possible_leak
       - possible_missing_marker
       - predicts_one_class
       - similar_labels

@@ -20,7 +20,7 @@ pub enum Phase {
     Done,
 }
 
-/// The totals are of the work known so far, and grow as a training goes on.
+/// Phases follow in order and counts only rise. `machines` grows as a training goes on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub phase: Phase,
@@ -28,6 +28,7 @@ pub struct Progress {
     pub machines: u64,
     /// A candidate that has run some of its folds counts in part.
     pub candidates_done: f64,
+    /// Known from the start. For `search=auto` it is the most that may be tried.
     pub candidates: f64,
     pub iterations: u64,
     /// The latest KKT violation. A machine is done when it reaches `tol`.
@@ -69,7 +70,7 @@ impl Tracker {
             phase: stage.phase,
             machines_done: solver.machines_done,
             machines: solver.machines,
-            candidates_done: candidates(stage.fits_done),
+            candidates_done: candidates(stage.fits_done.min(stage.fits)),
             candidates: candidates(stage.fits),
             iterations: solver.iterations,
             gap: (solver.iterations > 0).then_some(solver.gap),

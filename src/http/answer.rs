@@ -10,9 +10,8 @@ use utoipa::ToSchema;
 
 use super::reply::{self, NUMBER_BYTES};
 use crate::error::{Error, Result};
-use crate::input::numeral::is_too_long;
 use crate::input::options::{Shape, Spec, finite, one_of, spec};
-use crate::input::{Cell, Column, Options, Table};
+use crate::input::{Column, Options, Table};
 use crate::model::{Detail, Label, Model, Predictions, Warning};
 use crate::registry::Loaded;
 
@@ -169,18 +168,7 @@ struct Kept<'a>(&'a Column);
 
 impl Serialize for Kept<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(self.0.cells.iter().map(|cell| match cell {
-            Cell::Blank | Cell::Nested(_) | Cell::Vector(_) => None,
-            Cell::Bool(value) => Some(Label::Bool(value)),
-            Cell::Number(number) => Some(Label::Number(number)),
-            // A client would round a long identifier if it came back as a number.
-            Cell::Numeral(text)
-                if let Some(number) = finite(text).filter(|_| !is_too_long(text)) =>
-            {
-                Some(Label::Number(number))
-            }
-            Cell::Numeral(text) | Cell::Text(text) => Some(Label::Text(text.into())),
-        }))
+        out.collect_seq(self.0.cells.iter().map(Label::of_cell))
     }
 }
 

@@ -67,11 +67,15 @@ pub fn response(operation: &str, status: &str, media_type: &str) -> Option<Value
             "per_class": ([-1, 1].map(|class| json!({"class": class, "rows": 1, "precision": 1.0, "recall": 1.0, "f1": 1.0})))
         }),
         ("explain", _) => {
-            json!({"model": "street", "version": 1, "explanations": [{"prediction": 1, "machines": [{
+            json!({"model": "street", "version": 1, "explanations": [{"prediction": 1, "baseline": -0.3333,
+            "reasons": [{"column": "x1", "value": 3, "effect": 0.8889}, {"column": "x2", "value": 1, "effect": -0.2222}], "machines": [{
                 "negative": -1, "positive": 1, "decision_value": 0.3333,
                 "support_vectors": [{"row": 2, "label": 1, "term": 4.0}, {"row": 1, "label": -1, "term": -2.6667}], "remainder": 0.0, "b": -1.0,
                 "features": [{"feature": "x1", "term": 2.0}, {"feature": "x2", "term": -0.6667}]
             }]}]})
+        }
+        ("importance", _) => {
+            json!({"model": "street", "version": 1, "importance": [{"column": "x1", "share": 0.57}, {"column": "x2", "share": 0.43}]})
         }
         ("solution", _) => json!({
             "machines": [{"negative": -1, "positive": 1, "rows": [0, 1, 2], "alpha": [0.1111, 0.3333, 0.4444], "y": [-1, -1, 1], "b": -1.0, "w": [0.6667, -0.6667], "margin_width": 2.1213}],

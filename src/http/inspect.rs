@@ -1,15 +1,17 @@
-//! Looking inside a model: its dual solution and its picture.
+//! Looking inside a model: what its columns count for, its dual solution and its picture.
 
 use axum::extract::State;
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::extract::{Chosen, Query, VERSION};
 use super::{App, reply};
 use crate::error::Result;
 use crate::input::options::{Shape, Spec, spec};
-use crate::model::Solution;
+use crate::model::{Importance, Solution};
 
 pub const AXES: &[Spec] = &[
     spec(
@@ -19,6 +21,39 @@ pub const AXES: &[Spec] = &[
     ),
     spec("y", Shape::Text, "The column on the vertical axis. Regression has its target there."),
 ];
+
+/// What a listed column takes in memory and in the answer, beside a long name.
+const IMPORTANCE_BYTES: usize = 200;
+
+#[derive(Serialize, ToSchema)]
+pub struct Importances<'a> {
+    model: &'a str,
+    version: u32,
+    /// Every used column, largest first. The shares add up to 1.
+    importance: Vec<Importance>,
+}
+
+/// Rank the columns
+///
+/// How far each column moves the answers when its cells are swapped between training rows.
+#[utoipa::path(get, path = "/models/{id}/importance", tag = "models", responses((status = 200, description = "Each column's share", body = Importances)))]
+pub async fn importance(
+    State(app): State<App>,
+    Query(options): Query,
+    Chosen(loaded): Chosen,
+) -> Result<Response> {
+    options.allow_only(&[VERSION])?;
+    let ranking = app.offload(&app.bulk, move |control| {
+        let held =
+            control.memory.reserve(loaded.model.pipeline.schema.row_len() * IMPORTANCE_BYTES)?;
+        let importance = loaded.model.importance(control)?;
+        reply::large_json(
+            &Importances { model: &loaded.id, version: loaded.version, importance },
+            held,
+        )
+    });
+    ranking.await
+}
 
 /// Get the dual solution
 ///

@@ -79,6 +79,7 @@ fn api_routes() -> OpenApiRouter<App> {
         .routes(routes!(predict::evaluate))
         .routes(routes!(predict::explain))
         .routes(routes!(tables::describe))
+        .routes(routes!(inspect::importance))
         .routes(routes!(inspect::solution))
         .routes(routes!(inspect::plot))
         .routes(routes!(transfer::export))

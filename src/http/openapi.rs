@@ -34,7 +34,7 @@ fn options_of(operation: &str) -> (&'static [&'static [Spec]], bool) {
         "predict" => (&[answer::OUTPUTS, predict::STRICT, READING, VERSION], true),
         "evaluate" => (&[predict::EVALUATING, predict::STRICT, READING, VERSION], true),
         "explain" => (&[predict::EXPLAINING, predict::STRICT, READING, VERSION], true),
-        "describe" | "solution" => (&[VERSION], false),
+        "describe" | "importance" | "solution" => (&[VERSION], false),
         "plot" => (&[inspect::AXES, VERSION], false),
         "export" => (&[transfer::EXPORTING, VERSION], false),
         "import" => (&[transfer::IMPORTING, PUBLISHING], false),

@@ -28,7 +28,7 @@ pub const EVALUATING: &[Spec] = &[spec(
     "The column of right answers, if it is not `y` or the one trained with.",
 )];
 pub const EXPLAINING: &[Spec] =
-    &[spec("top", Shape::Whole, "How many support vectors to list: 5 by default.")];
+    &[spec("top", Shape::Whole, "How many reasons and support vectors to list: 5 by default.")];
 
 /// Reads the rows as the model expects them. `own` are the options of this route alone.
 fn read_rows(
@@ -136,8 +136,8 @@ pub struct Explanations<'a> {
 
 /// Explain predictions
 ///
-/// For each row, the support vectors that pull hardest, the remainder and b, which add up to the
-/// decision value.
+/// For each row, the columns that move its answer most from a baseline, and the support vectors
+/// that pull hardest.
 #[utoipa::path(post, path = "/models/{id}/explain", tag = "predictions", responses((status = 200, description = "The terms", body = Explanations)))]
 pub async fn explain(
     State(app): State<App>,

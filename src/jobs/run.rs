@@ -108,7 +108,7 @@ impl Jobs {
             .map_or(most, |seconds| Duration::from_secs_f64(seconds.min(most.as_secs_f64())));
         let (job, mut control) = (active.clone(), active.control.clone());
         control.deadline = Some(Instant::now() + time_limit);
-        active.tracker.enter(Phase::Training);
+        active.tracker.enter(plan.first_phase());
         let training = slot.run(move || {
             let model = learn::train(&plan, &control, &job.tracker)?;
             drop(plan);

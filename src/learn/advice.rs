@@ -1,23 +1,17 @@
-//! Warnings that catch a useless model, each naming what to try.
+//! Warnings about a request and its data, each naming what to try.
 
-use svm::{Control, Predictor};
-
-use super::Plan;
-use super::fold::{Fold, Labels};
+use super::fold::Fold;
 use super::scaling::Spread;
-use super::search::Choice;
 use super::targets::Targets;
-use crate::error::{Result, listed, quoted};
+use super::{Plan, leaks};
+use crate::error::{listed, quoted};
 use crate::input::Data;
 use crate::model::encoding::present;
-use crate::model::{Bend, Detail, KernelName, MachineType, Scale, Warning, WarningCode};
-
-/// With fewer rows than this, it is normal for all to be support vectors.
-const ENOUGH_ROWS: usize = 30;
+use crate::model::{Bend, KernelName, MachineType, Scale, Warning, WarningCode};
 
 pub fn before_training(plan: &Plan) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = unused_options(plan).chain(unequal_classes(plan)).collect();
-    if plan.kernels.contains(&KernelName::Sigmoid) {
+    if plan.space.kernels.contains(&KernelName::Sigmoid) {
         let message = "the sigmoid kernel's problem is not convex, so another solver may reach another model; `kernel=rbf` is usually as good";
         warnings.push(Warning::new(WarningCode::NotConvex, message));
     }
@@ -57,7 +51,7 @@ pub fn before_training(plan: &Plan) -> Vec<Warning> {
 
 fn unused_options(plan: &Plan) -> impl Iterator<Item = Warning> {
     let (machine_type, recipe) = (plan.data.machine_type, &plan.recipe);
-    let any_kernel = |has: fn(KernelName) -> bool| plan.kernels.iter().copied().any(has);
+    let any_kernel = |has: fn(KernelName) -> bool| plan.space.kernels.iter().copied().any(has);
     let (this_type, this_kernel) = ("to this type", "to this kernel");
     let applies = [
         ("c", machine_type.has_c(), this_type),
@@ -89,7 +83,11 @@ fn unused_options(plan: &Plan) -> impl Iterator<Item = Warning> {
 }
 
 fn unequal_classes(plan: &Plan) -> Option<Warning> {
-    let classes = plan.data.targets.classes().filter(|_| plan.recipe.class_weight.is_none())?;
+    let classes = plan.data.targets.classes().filter(|_| {
+        plan.recipe.class_weight.is_none()
+            && plan.threshold.is_none()
+            && !plan.metric.judges_order()
+    })?;
     let totals = plan.data.class_totals(&plan.data.rows);
     let by_total = |a: &usize, b: &usize| totals[*a].total_cmp(&totals[*b]);
     let (rarest, commonest) =
@@ -135,12 +133,13 @@ pub fn about_features(plan: &Plan, whole: &Fold<'_>) -> Vec<Warning> {
     let schema = &whole.pipeline.schema;
     let is_badly_scaled = plan.recipe.scale == Some(Scale::None)
         && !plan.recipe.is_precomputed()
+        && plan.data.column_weights.0.is_empty()
         && !Spread::of(&whole.rows.select(&whole.spread(256))).is_fit(schema);
     let badly_scaled = is_badly_scaled.then(|| {
         let message = "the features are large or differ much in scale, so a few of them decide everything; try `scale=standard`";
         Warning::new(WarningCode::BadlyScaled, message)
     });
-    badly_scaled.into_iter().chain(wild_values(plan, whole)).collect()
+    badly_scaled.into_iter().chain(wild_values(plan, whole)).chain(leaks::warning(plan)).collect()
 }
 
 fn wild_values(plan: &Plan, whole: &Fold<'_>) -> Option<Warning> {
@@ -173,78 +172,4 @@ fn wild_values(plan: &Plan, whole: &Fold<'_>) -> Option<Warning> {
         listed(&found)
     );
     (!found.is_empty()).then(|| Warning::new(WarningCode::WildValues, message))
-}
-
-pub fn after_training(
-    plan: &Plan,
-    whole: &Fold<'_>,
-    choice: &Choice,
-    predictor: &Predictor,
-    control: &Control,
-) -> Result<Vec<Warning>> {
-    let mut warnings = Vec::new();
-    if let Some(class) = only_prediction(plan, whole, predictor, control)? {
-        let message = format!(
-            "the model predicts {} for every training row tried; try a larger `c`, `class_weight=balanced` or `search=auto`",
-            quoted(&class)
-        );
-        warnings.push(Warning::new(WarningCode::PredictsOneClass, message));
-    }
-    let (rows, support_vectors) = (plan.data.rows.len(), predictor.svm().support_rows.len());
-    // With more features than rows, as text has, nearly every row is needed.
-    if rows >= ENOUGH_ROWS.max(whole.rows.width())
-        && 10 * support_vectors > 9 * rows
-        && !(plan.data.machine_type.has_nu() && choice.point.nu > 0.8)
-    {
-        let remedy = if plan.data.machine_type == MachineType::EpsilonSvr {
-            "a larger `epsilon`"
-        } else if choice.point.kernel.has_gamma() {
-            "a smaller `gamma`"
-        } else {
-            "a larger `c`"
-        };
-        let message = format!(
-            "{support_vectors} of {rows} rows are support vectors, so the model may have memorised them or found no pattern; try {remedy}, or `search=auto`"
-        );
-        warnings.push(Warning::new(WarningCode::MostlySupportVectors, message));
-    }
-    Ok(warnings)
-}
-
-/// The class that a classifier gives to everything, if it does. Most show a second within a few rows.
-fn only_prediction(
-    plan: &Plan,
-    whole: &Fold<'_>,
-    predictor: &Predictor,
-    control: &Control,
-) -> Result<Option<String>> {
-    let (Labels::Classes { labels, .. }, Some(classes)) =
-        (&whole.labels, plan.data.targets.classes())
-    else {
-        return Ok(None);
-    };
-    let predict = |rows: &[u32]| {
-        Ok::<_, crate::error::Error>(
-            whole
-                .pipeline
-                .answer(predictor, &whole.binding, rows, Detail::Predictions, control)?
-                .classes,
-        )
-    };
-    let first = predict(&plan.data.rows[..1])?[0];
-    let others: Vec<u32> = plan
-        .data
-        .rows
-        .iter()
-        .zip(labels)
-        .filter(|&(_, &label)| label != first)
-        .map(|(&row, _)| row)
-        .collect();
-    for count in [8, 2000] {
-        let rows: Vec<u32> = others.iter().copied().step_by(others.len().div_ceil(count)).collect();
-        if predict(&rows)?.iter().any(|&class| class != first) {
-            return Ok(None);
-        }
-    }
-    Ok(Some(classes[first as usize].to_string()))
 }

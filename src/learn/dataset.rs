@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::arrangement::{Arrangement, Arranging};
+use super::column_weights::{self, ColumnWeights};
 use super::columns::{self, PlannedColumn, Surveys};
 use super::recipe::SampleWeight;
-use super::targets::{TargetReader, Targets};
+use super::targets::{TargetReader, Targets, read_verdicts};
 use super::weights::{check_weights, class_totals, class_weights, sample_weights};
 use super::{Recipe, precomputed};
 use crate::error::{Error, Result, listed, quoted};
@@ -27,6 +29,11 @@ pub struct Dataset {
     pub columns: Vec<PlannedColumn>,
     pub target: Option<TargetColumn>,
     pub targets: Targets,
+    /// For one-class, the labels that it may be judged by, or why there are none.
+    pub verdicts: Option<Result<Targets>>,
+    pub arrangement: Arrangement,
+    /// As they were given.
+    pub column_weights: ColumnWeights,
     pub machine_type: MachineType,
     /// The rows that have a target and a weight, in order.
     pub rows: Vec<u32>,
@@ -59,6 +66,8 @@ impl Dataset {
         let totals = if recipe.is_precomputed() { 0..0 } else { table.totals() };
         let mut instructions = columns::instructions(&table, recipe)?;
         let mut weights = sample_weights(&table, recipe, &mut instructions)?;
+        let arranging = Arranging::find(&table, recipe, &mut instructions)?;
+        let given_weights = column_weights::find(&table, recipe)?;
         let (mut column, position) = table.take_target(recipe.target.as_deref())?.unzip();
         let position = position.flatten();
         if let Some(position) = position.filter(|&position| position < instructions.len()) {
@@ -110,6 +119,10 @@ impl Dataset {
         }
         check_enough_rows(&rows, &targets)?;
 
+        let arrangement = arranging.read(&table, &rows)?;
+        let labels = column.as_ref().filter(|_| machine_type == MachineType::OneClass);
+        let verdicts =
+            labels.map(|column| read_verdicts(&table, column, recipe.positive.as_deref()));
         let target = column.zip(position).map(|(column, position)| TargetColumn {
             name: column.name,
             position,
@@ -120,6 +133,7 @@ impl Dataset {
             columns::read(&mut table, &instructions, (surveys, decimal), &rows, &mut warnings)?;
         table.held.shrink_to(table.held.bytes().saturating_sub(cell_bytes));
         columns::check_names(&columns, target.as_ref().map(|target| target.name.as_str()))?;
+        let column_weights = among_used(given_weights, &columns, &mut warnings);
         let indexing = match table.from_zero {
             _ if recipe.is_precomputed() => Indexing::AfterSerial,
             true => Indexing::FromZero,
@@ -131,6 +145,9 @@ impl Dataset {
             columns,
             target,
             targets,
+            verdicts,
+            arrangement,
+            column_weights,
             machine_type,
             rows,
             skipped_rows,
@@ -144,6 +161,15 @@ impl Dataset {
 
     pub fn used(&self) -> impl Iterator<Item = (&str, &dyn TrainingColumn)> {
         self.columns.iter().filter_map(|column| Some((column.name.as_str(), &**column.used()?)))
+    }
+
+    /// What answers are judged against.
+    pub fn truth(&self) -> &Targets {
+        self.verdicts.iter().flatten().next().unwrap_or(&self.targets)
+    }
+
+    pub fn count_used(&self) -> usize {
+        self.table.width() + self.used().count()
     }
 
     fn is_matrix(&self) -> bool {
@@ -231,12 +257,36 @@ impl Dataset {
         };
         Signature {
             names: is_named.then(|| self.used().map(|(name, _)| loose_name(name)).collect()),
-            inputs: self.table.width() + meaning.cells.len(),
+            inputs: self.count_used(),
             sparse: self.sparse,
             probabilities,
             meaning: Some(meaning),
         }
     }
+}
+
+/// Renumbers weights from all the `columns`, of which a matrix has none, to the used ones.
+fn among_used(
+    given: Vec<(usize, f64)>,
+    columns: &[PlannedColumn],
+    warnings: &mut Vec<Warning>,
+) -> ColumnWeights {
+    let left_out: Vec<usize> =
+        (0..columns.len()).filter(|&at| columns[at].used().is_none()).collect();
+    let (unused, used): (Vec<_>, Vec<_>) =
+        given.into_iter().partition(|(at, _)| left_out.binary_search(at).is_ok());
+    if !unused.is_empty() {
+        let names = listed(unused.iter().map(|&(at, _)| quoted(&columns[at].name)));
+        warnings.push(Warning::new(
+            WarningCode::UnusedOption,
+            format!("`column_weights` names columns that were left out: {names}"),
+        ));
+    }
+    ColumnWeights(
+        used.into_iter()
+            .map(|(at, weight)| (at - left_out.partition_point(|&other| other < at), weight))
+            .collect(),
+    )
 }
 
 /// The rows below `len` that are not among `rows`, which ascend.

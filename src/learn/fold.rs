@@ -3,14 +3,19 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use svm::{Control, Formulation, Predictor, Reservation, Rows, Summary, Trainer, TrainingSet};
+use svm::{
+    Control, Folds, Formulation, Predictor, Reservation, Rows, Summary, Threshold, Trainer,
+    TrainingSet,
+};
 
+use super::arrangement::are_filled;
+use super::column_weights::ColumnWeights;
 use super::grid::Point;
 use super::scaling::{Scaling, Spread};
 use super::targets::Targets;
-use super::{Plan, spread_out};
+use super::{Plan, spread_out, weights};
 use crate::error::{Error, Result};
-use crate::model::{Binding, LogTarget, Pipeline, Scale, TargetTransform};
+use crate::model::{Binding, KernelName, LogTarget, Pipeline, Sample, Scale, Scaler};
 
 pub struct Fold<'a> {
     plan: &'a Plan,
@@ -19,12 +24,12 @@ pub struct Fold<'a> {
     pub pipeline: Pipeline,
     pub binding: Binding<'a>,
     pub scale: Scale,
-    /// Whether it is for the linear kernel.
-    pub extrapolates: bool,
     /// As the kernel sees them.
     pub rows: Cow<'a, Rows>,
     pub labels: Labels,
     weights: Vec<f64>,
+    /// The factors that `weights` hold for each of the plan's classes, or none.
+    class_weights: Vec<f64>,
     gamma_scale: OnceLock<f64>,
     held: Reservation,
 }
@@ -44,6 +49,14 @@ pub enum Labels {
     None,
 }
 
+/// How far a fit is taken.
+#[derive(Clone, Copy)]
+pub struct Finish {
+    pub tol: f64,
+    pub probability: bool,
+    pub threshold: Option<Threshold>,
+}
+
 pub struct Fitted {
     pub predictor: Predictor,
     pub summary: Summary,
@@ -57,16 +70,23 @@ impl<'a> Fold<'a> {
         plan: &'a Plan,
         members: &'a [u32],
         scale: Option<Scale>,
-        extrapolates: bool,
+        (point, column_weights): (&Point, &ColumnWeights),
         control: &Control,
     ) -> Result<Self> {
+        let extrapolates = point.kernel == KernelName::Linear;
         let (schema, binding) =
             plan.data.encode(members, scale.unwrap_or(Scale::Robust), extrapolates)?;
-        let weights: Vec<f64> =
-            members.iter().map(|&row| plan.data.weights[row as usize]).collect();
+        let balance =
+            point.balanced.then(|| weights::balanced(&plan.data.class_totals(&plan.data.rows)));
+        let weight = |&row: &u32| {
+            plan.data.weights[row as usize]
+                * balance
+                    .as_ref()
+                    .map_or(1.0, |factors| factors[plan.data.targets.class(row) as usize])
+        };
+        let weights: Vec<f64> = members.iter().map(weight).collect();
         let targets = members.iter().filter_map(|&row| plan.data.targets.as_number(row));
-        let log_target =
-            (plan.target_transform == TargetTransform::Log).then(|| LogTarget::fit(targets));
+        let log_target = point.log_target.then(|| LogTarget::fit(targets));
         let labels = Labels::of(plan, members, &weights, log_target)?;
         let mut pipeline = Pipeline { schema, scaler: None, log_target };
         let (mut rows, mut held) = pipeline.features(&binding, members, control)?;
@@ -92,15 +112,24 @@ impl<'a> Fold<'a> {
                 memory: &control.memory,
             };
             (resolved, pipeline.scaler) = scaling.fit(&rows, &spread)?;
-            if let Some(scaler) = &pipeline.scaler {
-                if !matches!(rows, Cow::Owned(Rows::F64(_))) {
-                    held.grow(members.len() * scaler.row_bytes(binding.row_bytes()))?;
-                }
-                rows = Cow::Owned(scaler.apply(rows));
-                held.shrink_to(rows.bytes());
-            } else {
+            if pipeline.scaler.is_none() && column_weights.0.is_empty() {
                 gamma_scale.get_or_init(|| spread.gamma_scale());
             }
+        }
+        if !column_weights.0.is_empty() {
+            let columns = pipeline.schema.column_map();
+            let scaler =
+                pipeline.scaler.take().unwrap_or_else(|| Scaler::bending(rows.width(), Vec::new()));
+            pipeline.scaler = Some(scaler.weighted(
+                column_weights.0.iter().map(|&(column, weight)| (columns.features(column), weight)),
+            ));
+        }
+        if let Some(scaler) = pipeline.scaler.as_ref().filter(|_| rows.width() > 0) {
+            if !matches!(rows, Cow::Owned(Rows::F64(_))) {
+                held.grow(members.len() * scaler.row_bytes(binding.row_bytes()))?;
+            }
+            rows = Cow::Owned(scaler.apply(rows));
+            held.shrink_to(rows.bytes());
         }
         Ok(Self {
             plan,
@@ -108,7 +137,7 @@ impl<'a> Fold<'a> {
             pipeline,
             binding,
             scale: resolved,
-            extrapolates,
+            class_weights: balance.unwrap_or_else(|| plan.data.class_weights.clone()),
             rows,
             labels,
             weights,
@@ -124,6 +153,14 @@ impl<'a> Fold<'a> {
     /// The places of up to `count` of its rows.
     pub fn spread(&self, count: usize) -> Vec<u32> {
         spread_out(self.members.len(), count)
+    }
+
+    pub fn sample(&self) -> Sample {
+        let places = self.spread(Sample::size_for(&self.rows));
+        let numbers: Vec<u32> = places.iter().map(|&at| self.members[at as usize]).collect();
+        let targets =
+            numbers.iter().filter_map(|&row| self.plan.data.targets.as_number(row)).collect();
+        Sample { rows: self.rows.select(&places), numbers, targets }
     }
 
     /// A trainer for about `fits` candidates that share the kernel of `point`.
@@ -147,7 +184,7 @@ impl<'a> Fold<'a> {
             Labels::None => svm::Targets::None,
         };
         let set = TrainingSet { rows: &self.rows, targets, weights: &self.weights };
-        let fits = fits * if probability { 1 + Trainer::CALIBRATION_FITS } else { 1 };
+        let fits = fits * if probability { Trainer::CALIBRATION_FOLDS } else { 1 };
         Trainer::new(set, point.kernel(self.plan, self), fits, control).map_err(|error| match error
         {
             svm::Error::NotFinite { row } => {
@@ -163,8 +200,26 @@ impl<'a> Fold<'a> {
         let Labels::Classes { present, .. } = &self.labels else { return Vec::new() };
         present
             .iter()
-            .filter_map(|&class| self.plan.data.class_weights.get(class as usize).copied())
+            .filter_map(|&class| self.class_weights.get(class as usize).copied())
             .collect()
+    }
+
+    /// They follow the plan's groups and order, unless its rows have too few of those.
+    fn calibration_folds(&self) -> Folds {
+        let (data, seed, usual) =
+            (&self.plan.data, self.plan.recipe.seed, Trainer::CALIBRATION_FOLDS);
+        let most =
+            if data.arrangement.is_plain() { 0 } else { data.arrangement.most_folds(self.members) };
+        let arranged = (2..=usual.min(most))
+            .rev()
+            .map(|count| data.arrangement.folds(self.members, &data.targets, count, seed));
+        { arranged }.find(|folds| are_filled(folds, self.members.len())).unwrap_or_else(|| {
+            Folds::stratified(
+                &Vec::from_iter(self.members.iter().map(|&row| data.targets.class(row))),
+                usual,
+                seed,
+            )
+        })
     }
 
     /// The result answers in the caller's units or their logarithm, and counts its rows in the table.
@@ -172,10 +227,10 @@ impl<'a> Fold<'a> {
         &self,
         trainer: &mut Trainer<'_>,
         point: &Point,
-        probability: bool,
+        Finish { tol, probability, threshold }: Finish,
         on_calibration: impl FnOnce(),
     ) -> Result<Fitted> {
-        let (plan, tol) = (self.plan, self.plan.recipe.tol);
+        let plan = self.plan;
         let mut formulation = point.formulation(plan.data.machine_type);
         if let Formulation::NuSvc { nu } = &mut formulation {
             // A ν that is just feasible for the whole need not be for a fold.
@@ -195,12 +250,13 @@ impl<'a> Fold<'a> {
                 formulation,
                 tol,
                 &self.class_weights(),
-                plan.recipe.seed,
+                &self.calibration_folds(),
             )?;
         }
         if let Some(share) = plan.contamination {
             trainer.flag_share(&mut svm, share)?;
         }
+        svm.threshold = threshold;
         svm.support_rows.iter_mut().for_each(|row| *row = self.members[*row as usize]);
         if let Labels::Values { centre, unit, .. } = self.labels {
             let machine = &mut svm.machines[0];

@@ -4,26 +4,33 @@
 //! whatever can be refused is refused before any work. [`train`] carries a plan out.
 
 mod advice;
+mod arrangement;
+mod climb;
+mod column_weights;
 mod columns;
 mod dataset;
 mod fold;
 mod grid;
 mod kinds;
+mod leaks;
 mod names;
 mod plan;
 mod precomputed;
+mod race;
 mod recipe;
+mod review;
 mod scaling;
 mod search;
 mod tails;
 mod targets;
+mod threshold;
 mod validation;
 mod weights;
 
 use std::time::Instant;
 
 use serde::Serialize;
-use svm::Control;
+use svm::{Control, Threshold};
 use utoipa::ToSchema;
 
 pub use plan::Plan;
@@ -31,16 +38,9 @@ pub use plan::Plan;
 pub use recipe::{Recipe, TRAINING};
 
 use crate::error::Result;
-use crate::model::{
-    ColumnReport, Exhibits, KernelName, Label, Model, Params, Report, Sample, TargetTransform,
-    Training, Warning,
-};
+use crate::model::{ColumnReport, Exhibits, Label, Model, Params, Report, Training, Warning};
 use crate::progress::{Phase, Tracker};
-use fold::{Fitted, Fold, Labels};
-
-/// The most rows kept for plots, and the most features for which any are.
-const SAMPLE_ROWS: usize = 500;
-const WIDEST_SAMPLE: usize = 128;
+use fold::{Finish, Fitted, Fold, Labels};
 
 /// What a training would make of a table.
 #[derive(Serialize, ToSchema)]
@@ -71,7 +71,7 @@ fn whole_fold<'a>(plan: &'a Plan, control: &Control) -> Result<Fold<'a>> {
         plan,
         &plan.data.rows,
         plan.recipe.scale,
-        plan.kernels == [KernelName::Linear],
+        (&plan.points[0], &plan.data.column_weights),
         control,
     )
 }
@@ -83,31 +83,52 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
     });
     let mut whole = whole_fold(plan, control)?;
     let choice = search::choose(plan, &whole, control, tracker)?;
-    if choice.point.kernel == KernelName::Linear && !whole.extrapolates {
-        whole = Fold::new(plan, &plan.data.rows, Some(whole.scale), true, control)?;
+    if choice.point != plan.points[0] {
+        let scale = Some(whole.scale);
+        drop(whole);
+        whole = Fold::new(
+            plan,
+            &plan.data.rows,
+            scale,
+            (&choice.point, &choice.column_weights),
+            control,
+        )?;
     }
+    let threshold =
+        choice.threshold.map(|chosen| Threshold { class: plan.positive, value: chosen.value });
 
     tracker.enter(Phase::Training);
     let mut trainer = whole.trainer(&choice.point, 1, plan.probability, control)?;
-    let Fitted { predictor, summary, tube } =
-        whole.fit(&mut trainer, &choice.point, plan.probability, || {
-            tracker.enter(Phase::Calibrating)
-        })?;
+    let Fitted { predictor, summary, tube } = whole.fit(
+        &mut trainer,
+        &choice.point,
+        Finish { tol: plan.recipe.tol, probability: plan.probability, threshold },
+        || tracker.enter(Phase::Calibrating),
+    )?;
     drop(trainer);
 
     let support_rows = &predictor.svm().support_rows;
     let mut warnings = [plan.data.warnings.clone(), advice::about_features(plan, &whole)].concat();
-    warnings.extend(advice::after_training(plan, &whole, &choice, &predictor, control)?);
+    warnings.extend(review::warnings(plan, &whole, &choice, &predictor, control)?);
+    let mut others = plan.echoed_options();
+    others.extend(choice.point.balanced.then(|| ("class_weight".into(), "balanced".into())));
     let report = Report {
         params: Params {
             machine_type: plan.data.machine_type,
             candidate: choice.point.resolve(plan, &whole),
             scale: whole.scale,
             scale_target: plan.data.machine_type.regresses().then_some(plan.scale_target),
-            target_transform: Some(plan.target_transform).filter(|&it| it != TargetTransform::None),
+            column_weights: choice.column_weights.by_name(&whole.pipeline.schema),
+            positive: plan.recipe.positive.as_ref().map(|label| {
+                match plan.data.targets.classes() {
+                    Some(classes) => classes[plan.positive as usize].clone(),
+                    None => Label::Text(label.clone()),
+                }
+            }),
+            threshold: threshold.map(|threshold| threshold.value),
             contamination: plan.contamination,
             tol: Some(plan.recipe.tol),
-            others: plan.echoed_options(),
+            others,
         },
         classes: plan.data.targets.classes().map(<[_]>::to_vec),
         n_features: whole.pipeline.schema.width(),
@@ -121,6 +142,7 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
             gap: Some(summary.gap),
             seconds: Some(started.elapsed().as_secs_f64()),
         },
+        threshold: choice.threshold,
         validation: choice.validation,
         search: choice.trials,
         warnings,
@@ -131,18 +153,8 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
         }
         _ => Vec::new(),
     };
-    let exhibits = Exhibits { support_targets, tube, sample: sample(plan, &whole) };
+    let exhibits = Exhibits { support_targets, tube, sample: Some(whole.sample()) };
     Ok(Model { pipeline: whole.pipeline, predictor, report, exhibits })
-}
-
-fn sample(plan: &Plan, whole: &Fold<'_>) -> Option<Sample> {
-    if whole.rows.width() > WIDEST_SAMPLE || plan.recipe.is_precomputed() {
-        return None;
-    }
-    let places = whole.spread(SAMPLE_ROWS);
-    let numbers: Vec<u32> = places.iter().map(|&at| plan.data.rows[at as usize]).collect();
-    let targets = numbers.iter().filter_map(|&row| plan.data.targets.as_number(row)).collect();
-    Some(Sample { rows: whole.rows.select(&places), numbers, targets })
 }
 
 /// Up to `count` places below `len`, evenly spread but out of step with any cycle in a file.

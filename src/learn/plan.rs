@@ -3,13 +3,15 @@
 use serde_json::{Map, Value};
 
 use super::dataset::Dataset;
-use super::grid::{self, Point};
+use super::grid::{Point, Space};
 use super::recipe::{ClassWeight, SampleWeight};
-use super::targets::Targets;
+use super::targets::class_finder;
+use super::threshold::ThresholdRule;
 use super::{Recipe, advice};
 use crate::error::{Error, Result};
 use crate::input::{Bounds, Table};
-use crate::model::{KernelName, MachineType, Metric, Scale, Signature, TargetTransform};
+use crate::model::{MachineType, Metric, Scale, Signature, TargetTransform};
+use crate::progress::Phase;
 
 const DEFAULT_FOLDS: usize = 5;
 const DEFAULT_CONTAMINATION: f64 = 0.05;
@@ -17,14 +19,16 @@ const DEFAULT_CONTAMINATION: f64 = 0.05;
 pub struct Plan {
     pub recipe: Recipe,
     pub data: Dataset,
-    pub kernels: Vec<KernelName>,
+    pub space: Space,
     /// The candidates that were asked for; `search=auto` starts from them.
     pub points: Vec<Point>,
     pub folds: Option<usize>,
     pub metric: Metric,
     pub probability: bool,
     pub scale_target: bool,
-    pub target_transform: TargetTransform,
+    /// Of two classes, the one that matters.
+    pub positive: u32,
+    pub threshold: Option<ThresholdRule>,
     /// For one-class, the share of training rows to flag, unless `nu` alone decides that.
     pub contamination: Option<f64>,
 }
@@ -43,43 +47,60 @@ impl Plan {
 
     fn of(data: Dataset, recipe: Recipe, bounds: Bounds<'_>) -> Result<Self> {
         let machine_type = data.machine_type;
-        // Text has so many features that a plane separates it, and a curved boundary needs tuning.
-        let has_rbf_options = recipe.gamma.is_some() || machine_type == MachineType::OneClass;
-        let usual_kernel = if data.has_only_text() && !has_rbf_options {
-            KernelName::Linear
+        let probability = recipe.probability && machine_type.classifies();
+        let classes = if machine_type == MachineType::OneClass {
+            2
         } else {
-            KernelName::Rbf
+            data.targets.classes().map_or(0, <[_]>::len)
         };
-        let kernels = recipe.kernels.clone().unwrap_or(vec![usual_kernel]);
-        let points = grid::points(&recipe, &kernels, machine_type, bounds)?;
+        let threshold = ThresholdRule::of(&recipe, classes, probability)?;
+        let metric = metric(&recipe, machine_type, classes, threshold)?;
+        let chooses_threshold = threshold.is_some_and(|rule| rule.given().is_none());
+        let space = Space::new(
+            &recipe,
+            &data,
+            chooses_threshold || metric.judges_order() && threshold.is_none(),
+        );
+        let points = space.points(&recipe, machine_type, bounds)?;
+        let positive = match (&recipe.positive, data.targets.classes()) {
+            (Some(label), Some(classes)) => class_finder("positive", classes)(label)?,
+            _ => u32::from(machine_type != MachineType::OneClass),
+        };
         let contamination =
             recipe.contamination.or(recipe.nu.is_none().then_some(DEFAULT_CONTAMINATION));
+        let needs_folds = points.len() > 1 || recipe.asks_for_folds() || chooses_threshold;
         let mut plan = Self {
-            folds: recipe.cv.or((points.len() > 1 || recipe.auto_search).then_some(DEFAULT_FOLDS)),
-            metric: metric(&recipe, machine_type, &data.targets)?,
-            probability: recipe.probability && machine_type.classifies(),
+            folds: recipe.cv.or(needs_folds.then_some(DEFAULT_FOLDS)),
             scale_target: recipe.scale_target.unwrap_or(recipe.scale != Some(Scale::None)),
-            target_transform: recipe
-                .target_transform
-                .filter(|_| machine_type.regresses())
-                .unwrap_or_default(),
             contamination: contamination.filter(|_| machine_type == MachineType::OneClass),
+            metric,
+            probability,
+            positive,
+            threshold,
             recipe,
             data,
-            kernels,
+            space,
             points,
         };
         plan.check_folds()?;
         plan.check_nu()?;
         plan.check_log_target()?;
-        if plan.recipe.is_precomputed()
-            && plan.recipe.scale.is_some_and(|scale| scale != Scale::None)
-        {
-            return Err(Error::option("scale", "cannot be applied to a precomputed kernel"));
-        }
+        plan.check_precomputed()?;
         let advice = advice::before_training(&plan);
         plan.data.warnings.extend(advice);
         Ok(plan)
+    }
+
+    pub fn searches(&self) -> bool {
+        self.points.len() > 1 || self.recipe.auto_search
+    }
+
+    pub fn first_phase(&self) -> Phase {
+        match self.folds {
+            Some(_) if self.searches() => Phase::Searching,
+            Some(_) => Phase::Validating,
+            None => Phase::Training,
+        }
     }
 
     pub fn signature(&self) -> Signature {
@@ -89,15 +110,27 @@ impl Plan {
     /// The options that shaped the model and need no resolving.
     pub fn echoed_options(&self) -> Map<String, Value> {
         let (recipe, given) = (&self.recipe, &self.recipe.given);
-        let searched = self.points.len() > 1 || recipe.auto_search;
+        // Sent again, a metric that was only implied must not begin to choose a threshold.
+        let names_metric = recipe.metric.is_some() && self.folds.is_some()
+            || self.searches() && self.metric != Metric::BalancedAccuracy;
         let lists = Recipe::COLUMN_OPTIONS
             .map(|name| (name, given.items(name).ok().flatten().map(Value::from)));
-        let texts = ["target", "delimiter", "decimal", "date_order", "sheet", "header", "charset"]
-            .map(|name| (name, given.get(name).cloned()));
+        let texts = [
+            "target",
+            "group",
+            "order_by",
+            "delimiter",
+            "decimal",
+            "date_order",
+            "sheet",
+            "header",
+            "charset",
+        ]
+        .map(|name| (name, given.get(name).cloned()));
         let others = [
             (
                 "class_weight",
-                given.get("class_weight").filter(|_| self.data.machine_type.classifies()).cloned(),
+                given.get("class_weight").filter(|_| !self.data.class_weights.is_empty()).cloned(),
             ),
             (
                 "sample_weight",
@@ -108,7 +141,7 @@ impl Plan {
             ),
             ("probability", self.probability.then_some(true.into())),
             ("cv", self.folds.map(Value::from)),
-            ("metric", searched.then(|| serde_json::json!(self.metric))),
+            ("metric", names_metric.then(|| serde_json::json!(self.metric))),
             ("seed", (self.probability || self.folds.is_some()).then_some(recipe.seed.into())),
         ];
         others
@@ -120,19 +153,27 @@ impl Plan {
     }
 
     fn check_folds(&self) -> Result<()> {
-        match self.folds {
-            Some(_) if self.data.machine_type == MachineType::OneClass => Err(Error::option(
+        let (data, Some(folds)) = (&self.data, self.folds) else { return Ok(()) };
+        match &data.verdicts {
+            None if data.machine_type == MachineType::OneClass => Err(Error::option(
                 "cv",
-                "and searches need labels to score with, which `one_class` has not; give single values, and score the model with /evaluate",
+                "and searches need labels to judge a `one_class` model by; send `y`, or name their column in `target`",
             )),
-            Some(folds) if folds > self.data.rows.len() => Err(Error::option(
-                "cv",
-                format!(
-                    "asks for {folds} folds, which is more than the {} rows",
-                    self.data.rows.len()
-                ),
-            )),
-            _ => Ok(()),
+            Some(Err(error)) => Err(error.clone()),
+            _ => data.arrangement.check(&data.rows, data.truth(), &self.recipe, folds),
+        }
+    }
+
+    fn check_precomputed(&self) -> Result<()> {
+        let changes = [
+            ("scale", self.recipe.scale.is_some_and(|scale| scale != Scale::None)),
+            ("column_weights", !self.data.column_weights.0.is_empty()),
+        ];
+        match changes.into_iter().find(|&(_, is_asked)| is_asked && self.recipe.is_precomputed()) {
+            Some((option, _)) => {
+                Err(Error::option(option, "cannot be applied to a precomputed kernel"))
+            }
+            None => Ok(()),
         }
     }
 
@@ -152,8 +193,11 @@ impl Plan {
     fn check_log_target(&self) -> Result<()> {
         let is_negative =
             |&&row: &&u32| self.data.targets.as_number(row).is_some_and(|target| target < 0.0);
-        let mut rows =
-            self.data.rows.iter().filter(|_| self.target_transform == TargetTransform::Log);
+        let mut rows = self
+            .data
+            .rows
+            .iter()
+            .filter(|_| self.recipe.target_transform == Some(TargetTransform::Log));
         let Some(place) = rows.find(is_negative).map(|&row| self.data.table.place(row as usize))
         else {
             return Ok(());
@@ -166,9 +210,18 @@ impl Plan {
     }
 }
 
-fn metric(recipe: &Recipe, machine_type: MachineType, targets: &Targets) -> Result<Metric> {
+fn metric(
+    recipe: &Recipe,
+    machine_type: MachineType,
+    classes: usize,
+    threshold: Option<ThresholdRule>,
+) -> Result<Metric> {
     match recipe.metric {
         None if machine_type.regresses() => Ok(Metric::R2),
+        None if matches!(threshold, Some(ThresholdRule::AtLeast { .. })) => {
+            Ok(Metric::AveragePrecision)
+        }
+        None if machine_type == MachineType::OneClass => Ok(Metric::Auc),
         None if matches!(recipe.class_weight, Some(ClassWeight::Balanced)) => {
             Ok(Metric::BalancedAccuracy)
         }
@@ -177,17 +230,17 @@ fn metric(recipe: &Recipe, machine_type: MachineType, targets: &Targets) -> Resu
             let fitting = if machine_type.regresses() {
                 "rmse, mae or r2"
             } else {
-                "accuracy, balanced_accuracy, f1, auc or log_loss"
+                "accuracy, balanced_accuracy, f1, auc, average_precision or log_loss"
             };
             Err(Error::option(
                 "metric",
                 format!("does not suit `{}`; use {fitting}", machine_type.name()),
             ))
         }
-        Some(Metric::Auc) if targets.classes().is_some_and(|classes| classes.len() > 2) => {
-            Err(Error::option("metric", "can be `auc` only for two classes"))
+        Some(metric) if metric.judges_order() && classes > 2 => {
+            Err(Error::option("metric", format!("can be `{metric}` only for two classes")))
         }
-        Some(Metric::LogLoss) if !recipe.probability => {
+        Some(Metric::LogLoss) if !(recipe.probability && machine_type.classifies()) => {
             Err(Error::option("metric", "can be `log_loss` only with `probability=true`"))
         }
         Some(metric) => Ok(metric),

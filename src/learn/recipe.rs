@@ -20,7 +20,7 @@ pub const TRAINING: &[Spec] = &[
     spec(
         "kernel",
         Shape::Various,
-        "`rbf` (the default), `linear` (the default for text alone), `poly`, `sigmoid` or `precomputed`; a list searches.",
+        "`rbf` (the default), `linear` (the default for text alone), `laplace`, `poly`, `sigmoid` or `precomputed`; a list searches.",
     ),
     spec(
         "c",
@@ -61,7 +61,12 @@ pub const TRAINING: &[Spec] = &[
     spec(
         "class_weight",
         Shape::Various,
-        "`balanced`, or a map from label to weight; in a query, `a:1,b:5`.",
+        "`balanced`, `none`, or a map from label to weight; in a query, `a:1,b:5`.",
+    ),
+    spec(
+        "column_weights",
+        Shape::Various,
+        "A map from column to the factor on its features; in a query, `a:1,b:5`. With `none`, a search learns none.",
     ),
     spec("sample_weight", Shape::Various, "A weight for each row, or the column that holds them."),
     spec("probability", Shape::Flag, "Whether a classifier also gives probabilities."),
@@ -69,9 +74,43 @@ pub const TRAINING: &[Spec] = &[
     spec(
         "search",
         Shape::Choice(&["auto"]),
-        "Searches, coarse to fine, over whichever of `c`, `nu` and `gamma` are not given.",
+        "Chooses whichever of the kernel, its parameters, the column weights and the target's transform are not given.",
     ),
-    spec("metric", Shape::Choice(Metric::NAMES), "What a search optimises."),
+    spec(
+        "metric",
+        Shape::Choice(Metric::NAMES),
+        "What a search optimises. With two classes, `f1` and `balanced_accuracy` also choose the threshold.",
+    ),
+    spec(
+        "group",
+        Shape::Various,
+        "A column whose rows stay in one fold if they share its value. It is not a feature.",
+    ),
+    spec(
+        "order_by",
+        Shape::Various,
+        "A number or date column. Each fold is judged only on rows later than those it learnt from.",
+    ),
+    spec(
+        "positive",
+        Shape::Various,
+        "Of two classes, the one that matters: by default the second.",
+    ),
+    spec(
+        "threshold",
+        Shape::Number,
+        "The positive class's probability from which it is predicted, or without probabilities the decision value.",
+    ),
+    spec(
+        "min_recall",
+        Shape::Number,
+        "Chooses the threshold that finds this share of the positive rows, out of fold.",
+    ),
+    spec(
+        "min_precision",
+        Shape::Number,
+        "Chooses the threshold that finds the most positive rows at this precision, out of fold.",
+    ),
     spec("seed", Shape::Whole, "Seeds the folds: 0 by default."),
     spec(
         "target",
@@ -108,10 +147,17 @@ pub struct Recipe {
     pub contamination: Option<f64>,
     pub class_weight: Option<ClassWeight>,
     pub sample_weight: Option<SampleWeight>,
+    pub column_weights: Option<Vec<(String, f64)>>,
     pub probability: bool,
     pub cv: Option<usize>,
     pub auto_search: bool,
     pub metric: Option<Metric>,
+    pub group: Option<String>,
+    pub order_by: Option<String>,
+    pub positive: Option<String>,
+    pub threshold: Option<f64>,
+    pub min_recall: Option<f64>,
+    pub min_precision: Option<f64>,
     pub seed: u64,
     pub target: Option<String>,
     pub features: Option<Vec<String>>,
@@ -140,6 +186,11 @@ impl Recipe {
         const POSITIVE: &str = "a number above 0";
         let cost = |text: &str| {
             text.parse().ok().filter(|&c: &f64| c >= 1e-100 && (c <= 1e100 || c.is_infinite()))
+        };
+        let share = |name| {
+            options.one(name, "a number above 0 and at most 1", |text| {
+                positive(text).filter(|&share| share <= 1.0)
+            })
         };
         let kernels = options.many("kernel", one_of(KernelName::NAMES), variant)?;
         if kernels
@@ -182,6 +233,13 @@ impl Recipe {
                 .one("search", "`auto`", |text| (text == "auto").then_some(()))?
                 .is_some(),
             metric: options.choice("metric", Metric::NAMES)?,
+            group: options.text("group")?,
+            order_by: options.text("order_by")?,
+            positive: options.text("positive")?,
+            threshold: options.one("threshold", "a number", finite)?,
+            min_recall: share("min_recall")?,
+            min_precision: share("min_precision")?,
+            column_weights: weight_map(options, "column_weights")?,
             seed: options.whole("seed", 0, u64::MAX)?.unwrap_or(0),
             target: options.text("target")?,
             features: options.items("features")?,
@@ -198,7 +256,15 @@ impl Recipe {
 
     /// Whether a matrix must be read as columns.
     pub fn names_columns(&self) -> bool {
-        Self::COLUMN_OPTIONS.iter().any(|name| self.given.has(name))
+        self.group.is_some() || Self::COLUMN_OPTIONS.iter().any(|name| self.given.has(name))
+    }
+
+    /// Whether an option needs folds, whatever the data is.
+    pub fn asks_for_folds(&self) -> bool {
+        self.auto_search
+            || ["cv", "group", "order_by", "min_recall", "min_precision"]
+                .iter()
+                .any(|name| self.given.has(name))
     }
 
     /// What readers should expect of the training data.
@@ -250,15 +316,24 @@ pub fn weight(value: f64) -> Option<f64> {
 }
 
 fn class_weight(options: &Options) -> Result<Option<ClassWeight>> {
+    if options.get("class_weight").is_some_and(|value| value == "balanced") {
+        return Ok(Some(ClassWeight::Balanced));
+    }
+    Ok(weight_map(options, "class_weight")?.filter(|map| !map.is_empty()).map(ClassWeight::ByLabel))
+}
+
+/// A JSON object, or `a:1,b:5`. With `none` it is empty.
+fn weight_map(options: &Options, name: &str) -> Result<Option<Vec<(String, f64)>>> {
     let malformed = || {
+        let words = if name == "class_weight" { "`balanced`, `none`" } else { "`none`" };
         Error::option(
-            "class_weight",
-            "must be `balanced`, or a map like {\"a\": 1, \"b\": 5}; in a query, a:1,b:5",
+            name,
+            format!("must be {words}, or a map like {{\"a\": 1, \"b\": 5}}; in a query, a:1,b:5"),
         )
     };
-    let entries: Vec<(String, Value)> = match options.get("class_weight") {
+    let entries: Vec<(String, Value)> = match options.get(name) {
         None => return Ok(None),
-        Some(Value::String(text)) if text == "balanced" => return Ok(Some(ClassWeight::Balanced)),
+        Some(Value::String(text)) if text == "none" => Vec::new(),
         Some(Value::Object(map)) => map.clone().into_iter().collect(),
         Some(Value::String(text)) if text.starts_with('{') => {
             serde_json::from_str::<serde_json::Map<_, _>>(text)
@@ -267,29 +342,19 @@ fn class_weight(options: &Options) -> Result<Option<ClassWeight>> {
                 .collect()
         }
         Some(Value::String(text)) => {
-            let entry = |item: &str| {
-                item.rsplit_once(':').map(|(label, weight)| (label.into(), weight.into()))
-            };
+            let entry =
+                |item: &str| item.rsplit_once(':').map(|(key, weight)| (key.into(), weight.into()));
             text.split(',').map(entry).collect::<Option<_>>().ok_or_else(malformed)?
         }
         Some(_) => return Err(malformed()),
     };
-    let checked = |(label, value): (String, Value)| match value
-        .as_f64()
-        .or_else(|| finite(value.as_str()?.trim()))
-        .and_then(weight)
-    {
-        Some(weight) => Ok((label, weight)),
-        None => Err(Error::option(
-            "class_weight",
-            format!("for {} must be a number that is not negative, not {value}", quoted(&label)),
-        )),
+    let checked = |(key, value): (String, Value)| {
+        let number = value.as_f64().or_else(|| finite(value.as_str()?.trim()));
+        let fault =
+            format!("for {} must be a number that is not negative, not {value}", quoted(&key));
+        Ok((key, number.and_then(weight).ok_or_else(|| Error::option(name, fault))?))
     };
-    entries
-        .into_iter()
-        .map(checked)
-        .collect::<Result<_>>()
-        .map(|weights| Some(ClassWeight::ByLabel(weights)))
+    entries.into_iter().map(checked).collect::<Result<_>>().map(Some)
 }
 
 fn sample_weight(options: &Options) -> Result<Option<SampleWeight>> {

@@ -52,8 +52,9 @@ impl Scaling<'_> {
             return Ok((Scale::None, None));
         }
         let _held = self.memory.reserve(if bends.is_empty() { 0 } else { 2 * rows.bytes() })?;
-        let bent = (!bends.is_empty())
-            .then(|| Spread::of(&unscaled(rows.width(), &bends).apply(Cow::Borrowed(rows))));
+        let bent = (!bends.is_empty()).then(|| {
+            Spread::of(&Scaler::bending(rows.width(), bends.clone()).apply(Cow::Borrowed(rows)))
+        });
         let spread = bent.as_ref().unwrap_or(spread);
 
         let is_standard =
@@ -61,10 +62,6 @@ impl Scaling<'_> {
         let scale = self.asked.unwrap_or(if is_standard { Scale::Standard } else { Scale::Robust });
         Ok((scale, (!numbers.is_empty()).then(|| spread.scaler(scale, schema, bends)).transpose()?))
     }
-}
-
-fn unscaled(width: usize, bends: &[Bend]) -> Scaler {
-    Scaler::new(vec![0.0; width], vec![1.0; width], bends.to_vec())
 }
 
 impl Spread {

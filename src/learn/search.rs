@@ -1,34 +1,43 @@
-//! Choosing a candidate: the only one, the best of a grid, or the best that a search finds.
+//! Choosing a candidate, and validating it: the only one, the best of a grid, or the best that a search finds.
 
-use svm::Control;
+use svm::{Control, Folds};
 
-use super::Plan;
+use super::arrangement::are_filled;
+use super::column_weights::ColumnWeights;
 use super::fold::Fold;
 use super::grid::Point;
-use super::validation::{Entry, Validator};
-use crate::error::{Error, Result};
-use crate::model::{Metric, Metrics, Outcome, Trial};
-use crate::progress::{Phase, Tracker};
+use super::race::Race;
+use super::validation::Validator;
+use super::{Plan, climb, spread_out};
+use crate::error::Result;
+use crate::model::{ThresholdReport, Trial, Validation};
+use crate::progress::Tracker;
 
-/// How often `search=auto` looks around its best point.
-const REFINEMENTS: usize = 3;
-/// `search=auto` first compares candidates on about this many held-out rows.
-const ROWS_TO_JUDGE_BY: usize = 1000;
+/// `search=auto` chooses on a sample of this many rows, if there are half as many again.
+const SAMPLE_ROWS: usize = 10_000;
+/// The sample grows, up to this many times, until the rarer of two classes has so many rows in it.
+const MOST_GROWTH: usize = 5;
+const RARE_ROWS: usize = 150;
+/// Candidates rank as they do at the usual tolerance, in about two thirds of the time.
+const SEARCH_TOL: f64 = 0.01;
 
 pub struct Choice {
     pub point: Point,
-    pub validation: Option<Metrics>,
+    pub column_weights: ColumnWeights,
+    pub threshold: Option<ThresholdReport>,
+    pub validation: Option<Validation>,
     pub trials: Option<Vec<Trial>>,
 }
 
 struct Search<'a> {
     plan: &'a Plan,
     folds: usize,
-    validator: Validator<'a>,
-    entries: Vec<Entry>,
-    probability: bool,
+    whole: &'a Fold<'a>,
+    control: &'a Control,
+    tracker: &'a Tracker,
 }
 
+/// `whole` has all the rows, shaped for the plan's first point.
 pub fn choose(
     plan: &Plan,
     whole: &Fold<'_>,
@@ -36,131 +45,153 @@ pub fn choose(
     tracker: &Tracker,
 ) -> Result<Choice> {
     let Some(folds) = plan.folds else {
-        return Ok(Choice { point: plan.points[0], validation: None, trials: None });
+        let given = plan.threshold.and_then(|rule| rule.given());
+        return Ok(Choice {
+            point: plan.points[0],
+            column_weights: plan.data.column_weights.clone(),
+            threshold: given.map(|value| ThresholdReport { value, precision: None, recall: None }),
+            validation: None,
+            trials: None,
+        });
     };
-    let searches = plan.points.len() > 1 || plan.recipe.auto_search;
-    tracker.enter(if searches { Phase::Searching } else { Phase::Validating });
-    let mut search = Search {
-        plan,
-        folds,
-        validator: Validator::new(plan, folds, whole.scale, control, tracker),
-        entries: plan.points.iter().copied().map(Entry::new).collect(),
-        // Probabilities cost five more fits each, so a search only pays for them if it scores them.
-        probability: plan.probability && (!searches || plan.metric == Metric::LogLoss),
-    };
-    if plan.recipe.auto_search {
-        search.coarse_to_fine(control)?;
-    } else {
-        search.validator.run(&mut search.entries, 0..folds, search.probability, control)?;
-    }
-    let best = search.best()?;
-    let trials = searches
-        .then(|| (0..search.entries.len()).map(|at| search.trial(at, at == best, whole)).collect());
-    let mut winner = [search.entries.swap_remove(best)];
-    if plan.probability && !search.probability {
-        tracker.enter(Phase::Validating);
-        winner = [Entry::new(winner[0].point)];
-        search.validator.run(&mut winner, 0..folds, true, control)?;
-    }
-    Ok(Choice { point: winner[0].point, validation: search.validator.metrics(&winner[0]), trials })
+    let search = Search { plan, folds, whole, control, tracker };
+    let choice = if plan.recipe.auto_search { search.automatically() } else { search.in_grid() }?;
+    tracker.update(|stage| stage.fits_done = stage.fits);
+    Ok(choice)
 }
 
-impl Search<'_> {
-    fn coarse_to_fine(&mut self, control: &Control) -> Result<()> {
-        // Counting iterations, and not seconds, keeps the result the same on every machine.
-        let mut bounded = control.clone();
-        bounded.iteration_limit = Some(100_000 + 30 * self.plan.data.rows.len() as u64);
-        let first_folds = (ROWS_TO_JUDGE_BY * self.folds)
-            .div_ceil(self.plan.data.rows.len())
-            .min(self.folds.div_ceil(2));
-        let mut first_losses: Vec<Option<f64>> = Vec::new();
-        for refinement in 0..=REFINEMENTS {
-            self.validator.run(&mut self.entries, 0..first_folds, self.probability, &bounded)?;
-            let fresh = first_losses.len()..self.entries.len();
-            first_losses.extend(fresh.clone().map(|at| self.loss(at)));
-            let least = first_losses.iter().flatten().copied().fold(f64::INFINITY, f64::min);
-            for at in fresh {
-                if first_losses[at]
-                    .is_some_and(|loss| loss > self.hopeless_above(least, first_folds))
-                {
-                    let reason = Error::unusable(
-                        "hopeless",
-                        format!(
-                            "after {first_folds} of {} folds it was far behind the best",
-                            self.folds
-                        ),
-                    );
-                    self.entries[at].dropped.get_or_insert((Outcome::Hopeless, reason));
-                }
-            }
-            self.validator.run(
-                &mut self.entries,
-                first_folds..self.folds,
-                self.probability,
-                &bounded,
-            )?;
-            let mut neighbours = self.entries[self.best()?].point.neighbours(self.plan);
-            neighbours.retain(|point| self.entries.iter().all(|entry| entry.point != *point));
-            if neighbours.is_empty() || refinement == REFINEMENTS {
-                break;
-            }
-            self.entries.extend(neighbours.into_iter().map(Entry::new));
-        }
-        Ok(())
+impl<'a> Search<'a> {
+    fn expect(&self, candidates: usize) {
+        self.tracker.update(|stage| stage.fits = candidates * self.folds);
     }
 
-    /// A loss that is beyond `least` by more than chance would explain on so few folds.
-    fn hopeless_above(&self, least: f64, folds: usize) -> f64 {
-        let rows = (self.plan.data.rows.len() * folds) as f64 / self.folds as f64;
-        if self.plan.metric.is_for_regression() {
-            least * (1.05 + 3.0 / rows.sqrt())
+    /// `None` if the rows have too few groups or times to fill the folds.
+    fn cut(&self, rows: &[u32], seed: u64) -> Option<Folds> {
+        let data = &self.plan.data;
+        let folds = (data.arrangement.most_folds(rows) >= self.folds)
+            .then(|| data.arrangement.folds(rows, data.truth(), self.folds, seed));
+        folds.filter(|folds| data.arrangement.is_plain() || are_filled(folds, rows.len()))
+    }
+
+    /// The rows must fill the folds of the plan's own seed, which stand in if those of `seed` are not filled.
+    fn validator<'b>(&self, rows: &'b [u32], unjudged: &[u32], seed: u64) -> Validator<'b>
+    where
+        'a: 'b,
+    {
+        let folds = self
+            .cut(rows, seed)
+            .or_else(|| self.cut(rows, self.plan.recipe.seed))
+            .expect("the plan's folds were checked");
+        Validator::new(
+            self.plan,
+            (rows, folds),
+            unjudged,
+            self.whole.scale,
+            self.control,
+            self.tracker,
+        )
+    }
+
+    fn in_grid(&self) -> Result<Choice> {
+        let plan = self.plan;
+        let mut race = Race::new(
+            plan,
+            self.folds,
+            self.validator(&plan.data.rows, &[], plan.recipe.seed),
+            self.tracker,
+        );
+        let is_calibrated_later = plan.probability && !race.probability;
+        self.expect(plan.points.len() + usize::from(is_calibrated_later));
+        race.run_all(&plan.points, self.control)?;
+        let best = race.best()?;
+        let (point, trials) =
+            (race.entries[best].point, plan.searches().then(|| race.trials(best, self.whole)));
+        let (validation, threshold) = if is_calibrated_later {
+            self.validate(point, race.validator)?
         } else {
-            least + 2.5 * ((least + 1.0 / rows) / rows).sqrt()
-        }
-    }
-
-    fn score(&self, at: usize) -> Option<f64> {
-        self.validator.metrics(&self.entries[at])?.get(self.plan.metric)
-    }
-
-    fn loss(&self, at: usize) -> Option<f64> {
-        self.score(at).map(|score| self.plan.metric.loss(score))
-    }
-
-    /// A tie goes to the smaller C, and then to the earlier candidate.
-    fn best(&self) -> Result<usize> {
-        let ranked =
-            |at: usize| (self.loss(at).unwrap_or(f64::INFINITY), self.entries[at].point.c, at);
-        let finished =
-            (0..self.entries.len()).filter(|&at| self.entries[at].dropped.is_none()).map(ranked);
-        if let Some((.., best)) =
-            finished.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)))
-        {
-            return Ok(best);
-        }
-        let failures = self.entries.iter().filter_map(|entry| entry.dropped.as_ref());
-        let (_, error) = failures
-            .min_by_key(|(outcome, _)| *outcome == Outcome::Hopeless)
-            .expect("no candidate is left");
-        Err(error.clone().within(if self.entries.len() > 1 {
-            "no candidate could be validated"
-        } else {
-            "in a validation fold"
-        }))
-    }
-
-    fn trial(&self, at: usize, is_best: bool, whole: &Fold<'_>) -> Trial {
-        let entry = &self.entries[at];
-        let (status, reason) = match &entry.dropped {
-            Some((outcome, error)) => (*outcome, Some(error.to_string())),
-            None => (if is_best { Outcome::Best } else { Outcome::Scored }, None),
+            race.validator.report(&race.entries[best])?
         };
-        Trial {
-            params: entry.point.resolve(self.plan, whole),
-            score: self.score(at),
-            folds: entry.folds,
-            status,
-            reason,
+        Ok(Choice {
+            point,
+            column_weights: plan.data.column_weights.clone(),
+            threshold,
+            validation,
+            trials,
+        })
+    }
+
+    fn automatically(&self) -> Result<Choice> {
+        let (plan, seed, sample) = (self.plan, self.plan.recipe.seed, self.sample());
+        // Beside its steps, each round of weights has a teacher here and one in the validation, and its lanes.
+        self.expect(plan.points.len() + climb::MOST_STEPS + 4 * climb::POWERS.len() + 1);
+        // Counting iterations, and not seconds, keeps the result the same on every machine.
+        let mut bounded = self.control.clone();
+        bounded.iteration_limit = Some(100_000 + 30 * sample.len() as u64);
+        let mut race =
+            Race::new(plan, self.folds, self.validator(&sample, &[], seed), self.tracker);
+        if !plan.recipe.given.has("tol") {
+            race.validator.tol = SEARCH_TOL;
+        }
+        let rounds = climb::search(plan, &mut race, &bounded)?;
+        let best = race.best()?;
+        let (point, trials) = (race.entries[best].point, race.trials(best, self.whole));
+        let weightings = std::mem::take(&mut race.validator.weightings);
+        drop(race);
+        let column_weights = match point.weighting {
+            0 => plan.data.column_weights.clone(),
+            round => ColumnWeights::mean(&weightings[round]),
+        };
+
+        // The folds that chose the winner flatter it, so it is validated on others.
+        let other_seed = !seed;
+        let validator = if sample.len() < plan.data.rows.len()
+            && plan.threshold.is_some_and(|rule| rule.given().is_none())
+        {
+            // A threshold only suits models of about as many rows as it was chosen on.
+            let mut validator = self.validator(&plan.data.rows, &sample, other_seed);
+            validator.weightings.resize(point.weighting + 1, vec![column_weights.clone()]);
+            validator
+        } else {
+            let mut validator = self.validator(&sample, &[], other_seed);
+            for (teacher, power) in &rounds[..point.weighting] {
+                validator.learn_weights(teacher, *power, &bounded)?;
+            }
+            validator
+        };
+        let (validation, threshold) = self.validate(point, validator)?;
+        Ok(Choice { point, column_weights, threshold, validation, trials: Some(trials) })
+    }
+
+    fn validate(
+        &self,
+        point: Point,
+        validator: Validator<'_>,
+    ) -> Result<(Option<Validation>, Option<ThresholdReport>)> {
+        let mut race = Race::new(self.plan, self.folds, validator, self.tracker);
+        race.probability = self.plan.probability;
+        race.run_all(&[point], self.control)?;
+        race.validator.report(&race.entries[race.best()?])
+    }
+
+    /// The rows that `search=auto` chooses on, which have each class in its share.
+    fn sample(&self) -> Vec<u32> {
+        let (all, truth) = (&self.plan.data.rows, self.plan.data.truth());
+        let mut by_class = all.clone();
+        by_class.sort_by_key(|&row| truth.class(row));
+        let first_class = by_class.partition_point(|&row| truth.class(row) == 0);
+        let size = match truth.classes() {
+            Some([_, _]) => (RARE_ROWS * all.len()
+                / first_class.min(all.len() - first_class).max(1))
+            .clamp(SAMPLE_ROWS, MOST_GROWTH * SAMPLE_ROWS),
+            _ => SAMPLE_ROWS,
+        };
+        let mut sample: Vec<u32> =
+            spread_out(all.len(), size).into_iter().map(|at| by_class[at as usize]).collect();
+        sample.sort_unstable();
+        if 2 * all.len() >= 3 * size && self.cut(&sample, self.plan.recipe.seed).is_some() {
+            sample
+        } else {
+            all.clone()
         }
     }
 }

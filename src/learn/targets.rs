@@ -211,6 +211,48 @@ impl Targets {
     }
 }
 
+/// A function from a label that `option` names to its class.
+pub fn class_finder(option: &str, classes: &[Label]) -> impl Fn(&str) -> Result<u32> {
+    let book = Label::book(classes);
+    move |label| {
+        book.find(Cell::Text(label)).ok_or_else(|| {
+            let known = listed(classes.iter().map(|class| quoted(&class.to_string())));
+            Error::option(
+                option,
+                format!("names the unknown class {}; the classes are {known}", quoted(label)),
+            )
+        })
+    }
+}
+
+/// The labels that a one-class model is judged by, as outliers and inliers. The outliers are those
+/// of the class `positive`, or else of −1, or else of the rarer class.
+pub fn read_verdicts(table: &Table, column: &Column, positive: Option<&str>) -> Result<Targets> {
+    let source = table.source(column);
+    let is_missing = TargetReader::new(table, Some(column), None, true)?.is_missing;
+    let numbers = NumberSurvey::of(source).ok().map(|survey| Cells::Numbers(survey.values));
+    let (classes, labels) = classes_of(
+        Source { cells: numbers.as_ref().unwrap_or(source.cells), ..source },
+        &is_missing,
+    )?;
+    if classes.len() != 2 {
+        let message = format!(
+            "a one-class model is judged by two labels, for outliers and inliers, and {} has {}",
+            quoted(&column.name),
+            classes.len()
+        );
+        return Err(Error::unusable("unknown_labels", message).column(&column.name));
+    }
+    let rows = |class: u32| labels.iter().filter(|&&label| label == Some(class)).count();
+    let outlier = match positive {
+        Some(label) => class_finder("positive", &classes)(label)?,
+        None => u32::from(classes != Label::OUTLIER_AND_INLIER && rows(1) < rows(0)),
+    };
+    let labels =
+        labels.iter().map(|label| label.map(|class| u32::from(class != outlier))).collect();
+    Ok(Targets::Classes { classes: Label::OUTLIER_AND_INLIER.to_vec(), labels })
+}
+
 fn no_target(table: &Table) -> Error {
     let advice = if table.is_named() {
         format!(

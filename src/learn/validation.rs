@@ -1,65 +1,126 @@
-//! Cross-validation of candidates. A held-out row never shapes its fold's pipeline or solution.
+//! Cross-validation of candidates. A held-out row never shapes its fold's pipeline, column weights or solution.
 
 use std::ops::Range;
 
-use svm::{Answers, Control, Predictor, Reservation, run_tasks, stratified_folds};
+use svm::{Answers, Control, Folds, Predictor, Reservation, Threshold, run_tasks};
 
 use super::Plan;
-use super::fold::{Fold, Labels};
+use super::column_weights::ColumnWeights;
+use super::fold::{Finish, Fold, Labels};
 use super::grid::Point;
-use super::targets::Targets;
 use crate::error::{Error, Result};
-use crate::model::{Detail, KernelName, Metrics, Outcome, Scale, Truth};
+use crate::model::{Detail, Metrics, Outcome, Ranking, Scale, ThresholdReport, Truth, Validation};
 use crate::progress::Tracker;
 
 /// A candidate and its out-of-fold answers so far.
 pub struct Entry {
     pub point: Point,
-    /// Fold after fold.
-    answers: Answers,
-    pub folds: usize,
+    /// One for each fold that it has run.
+    answers: Vec<Answers>,
     /// Why it is no longer in the running.
     pub dropped: Option<(Outcome, Error)>,
 }
 
 impl Entry {
     pub fn new(point: Point) -> Self {
-        Self { point, answers: Answers::default(), folds: 0, dropped: None }
+        Self { point, answers: Vec::new(), dropped: None }
+    }
+
+    pub fn folds(&self) -> usize {
+        self.answers.len()
     }
 }
 
 pub struct Validator<'a> {
     plan: &'a Plan,
     scale: Scale,
-    /// The fold that holds out each of the plan's rows.
-    assigned: Vec<u32>,
-    /// The plan's rows, fold after fold.
-    held_out: Vec<u32>,
+    /// Some or all of the plan's.
+    rows: &'a [u32],
+    folds: Folds,
+    /// The rows that each fold is judged on.
+    held_out: Vec<Vec<u32>>,
+    /// For each [`Point::weighting`], each fold's weights or one for all.
+    pub weightings: Vec<Vec<ColumnWeights>>,
+    pub tol: f64,
     tracker: &'a Tracker,
     held: Reservation,
 }
 
 impl<'a> Validator<'a> {
+    /// The rows `unjudged`, which ascend, are only ever learnt from.
     pub fn new(
         plan: &'a Plan,
-        folds: usize,
+        (rows, folds): (&'a [u32], Folds),
+        unjudged: &[u32],
         scale: Scale,
         control: &Control,
         tracker: &'a Tracker,
     ) -> Self {
-        let strata: Vec<u32> =
-            plan.data.rows.iter().map(|&row| plan.data.targets.class(row)).collect();
-        let assigned = stratified_folds(&strata, folds, plan.recipe.seed);
-        let mut order: Vec<usize> = (0..plan.data.rows.len()).collect();
-        order.sort_by_key(|&at| assigned[at]);
+        let is_judged = |row: &u32| {
+            plan.data.truth().as_number(*row).is_some() && unjudged.binary_search(row).is_err()
+        };
+        let held_out = |fold: usize| {
+            (0..rows.len())
+                .filter(|&at| folds.judges(fold, at))
+                .map(|at| rows[at])
+                .filter(is_judged)
+                .collect()
+        };
         Self {
             plan,
             scale,
-            held_out: order.into_iter().map(|at| plan.data.rows[at]).collect(),
-            assigned,
+            rows,
+            held_out: (0..folds.count).map(held_out).collect(),
+            folds,
+            weightings: vec![vec![plan.data.column_weights.clone()]],
+            tol: plan.recipe.tol,
             tracker,
             held: control.memory.nothing(),
         }
+    }
+
+    /// How many rows the first `folds` are judged on.
+    pub fn count_judged(&self, folds: usize) -> usize {
+        self.held_out[..folds].iter().map(Vec::len).sum()
+    }
+
+    fn training_rows(&self, fold: usize) -> Vec<u32> {
+        (0..self.rows.len())
+            .filter(|&at| self.folds.learns_from(fold, at))
+            .map(|at| self.rows[at])
+            .collect()
+    }
+
+    fn finish(&self, probability: bool) -> Finish {
+        Finish { tol: self.tol, probability, threshold: None }
+    }
+
+    fn weights(&self, point: &Point, fold: usize) -> &ColumnWeights {
+        let own = &self.weightings[point.weighting];
+        &own[fold % own.len()]
+    }
+
+    /// Adds a weighting, for which each fold fits `teacher` on its own rows.
+    pub fn learn_weights(&mut self, teacher: &Point, power: f64, control: &Control) -> Result<()> {
+        let learnt = run_tasks(self.folds.count, |index| {
+            let (training, weights) = (self.training_rows(index), self.weights(teacher, index));
+            let fold =
+                Fold::new(self.plan, &training, Some(self.scale), (teacher, weights), control)?;
+            let learn = || {
+                let fitted = fold.fit(
+                    &mut fold.trainer(teacher, 1, false, control)?,
+                    teacher,
+                    self.finish(false),
+                    || (),
+                )?;
+                weights.next(&fold, &fitted.predictor, power, control)
+            };
+            let learnt = candidate_only(learn(), control)?;
+            self.tracker.update(|stage| stage.fits_done += 1);
+            Ok::<_, Error>(learnt.unwrap_or_else(|_| weights.clone()))
+        })?;
+        self.weightings.push(learnt);
+        Ok(())
     }
 
     /// Runs `folds` for the entries that have come that far and are still in the running.
@@ -72,18 +133,16 @@ impl<'a> Validator<'a> {
     ) -> Result<()> {
         let classes = self.plan.data.targets.classes().map_or(0, <[_]>::len);
         self.held.resize(
-            entries.len()
-                * self.plan.data.rows.len()
-                * (24 + if probability { 16 * classes } else { 0 }),
+            entries.len() * self.rows.len() * (24 + if probability { 16 * classes } else { 0 }),
         )?;
         // Candidates with one kernel form a chain of rising C, each starting from the last.
         let mut chains: Vec<Vec<usize>> = Vec::new();
         for at in (0..entries.len())
-            .filter(|&at| entries[at].dropped.is_none() && entries[at].folds == folds.start)
+            .filter(|&at| entries[at].dropped.is_none() && entries[at].folds() == folds.start)
         {
             match chains
                 .iter_mut()
-                .find(|chain| entries[chain[0]].point.shares_kernel_with(&entries[at].point))
+                .find(|chain| entries[chain[0]].point.shares_trainer_with(&entries[at].point))
             {
                 Some(chain) => chain.push(at),
                 None => chains.push(vec![at]),
@@ -96,9 +155,6 @@ impl<'a> Validator<'a> {
                 order(a).partial_cmp(&order(b)).unwrap_or(std::cmp::Ordering::Equal)
             })
         });
-        self.tracker
-            .update(|stage| stage.fits += folds.len() * chains.iter().map(Vec::len).sum::<usize>());
-
         let results = run_tasks(folds.len() * chains.len(), |task| {
             let points: Vec<Point> =
                 chains[task % chains.len()].iter().map(|&at| entries[at].point).collect();
@@ -109,12 +165,7 @@ impl<'a> Validator<'a> {
                 let entry = &mut entries[at];
                 match result {
                     _ if entry.dropped.is_some() => {}
-                    Ok(answers) => {
-                        (entry.answers, entry.folds) = (
-                            std::mem::take(&mut entry.answers).followed_by(answers),
-                            entry.folds + 1,
-                        )
-                    }
+                    Ok(answers) => entry.answers.push(answers),
                     Err(error) => {
                         entry.dropped = Some((
                             if is_too_slow(&error) { Outcome::TooSlow } else { Outcome::Failed },
@@ -127,7 +178,6 @@ impl<'a> Validator<'a> {
         Ok(())
     }
 
-    /// The outer error ends the training; an inner one only its candidate.
     fn run_chain(
         &self,
         index: usize,
@@ -135,19 +185,9 @@ impl<'a> Validator<'a> {
         probability: bool,
         control: &Control,
     ) -> Result<Vec<Result<Answers>>> {
-        let rows = |held_out: bool| -> Vec<u32> {
-            self.plan
-                .data
-                .rows
-                .iter()
-                .zip(&self.assigned)
-                .filter(|&(_, &fold)| (fold as usize == index) == held_out)
-                .map(|(&row, _)| row)
-                .collect()
-        };
-        let (training, held_out) = (rows(false), rows(true));
-        let extrapolates = points[0].kernel == KernelName::Linear;
-        let fold = Fold::new(self.plan, &training, Some(self.scale), extrapolates, control)?;
+        let (training, held_out) = (self.training_rows(index), &self.held_out[index]);
+        let shaping = (&points[0], self.weights(&points[0], index));
+        let fold = Fold::new(self.plan, &training, Some(self.scale), shaping, control)?;
         if let Labels::Classes { present, .. } = &fold.labels
             && present.len() < 2
         {
@@ -161,7 +201,7 @@ impl<'a> Validator<'a> {
         }
         let answer = |predictor: &Predictor| {
             let answers =
-                fold.pipeline.answer(predictor, &fold.binding, &held_out, Detail::All, control)?;
+                fold.pipeline.answer(predictor, &fold.binding, held_out, Detail::All, control)?;
             Ok(if let Labels::Classes { present, .. } = &fold.labels {
                 self.in_all_classes(answers, present)
             } else {
@@ -178,14 +218,10 @@ impl<'a> Validator<'a> {
                     Err(error.clone())
                 }
                 (Ok(trainer), _) => fold
-                    .fit(trainer, point, probability, || ())
+                    .fit(trainer, point, self.finish(probability), || ())
                     .and_then(|fitted| answer(&fitted.predictor)),
             };
-            control.check()?;
-            match result {
-                Err(error) if error.kind != crate::error::Kind::Unusable => return Err(error),
-                result => results.push(result),
-            }
+            results.push(candidate_only(result, control)?);
             self.tracker.update(|stage| stage.fits_done += 1);
         }
         Ok(results)
@@ -211,24 +247,85 @@ impl<'a> Validator<'a> {
         }
     }
 
-    /// The metrics of the folds that an entry has run.
-    pub fn metrics(&self, entry: &Entry) -> Option<Metrics> {
-        let rows = &self.held_out[..entry.answers.classes.len().max(entry.answers.values.len())];
-        let metrics = match &self.plan.data.targets {
-            _ if rows.is_empty() => return None,
-            Targets::Classes { classes, .. } => {
-                let labels: Vec<u32> =
-                    rows.iter().map(|&row| self.plan.data.targets.class(row)).collect();
-                Metrics::of(Truth::Classes { classes, labels: &labels }, &entry.answers)
+    /// The answers of some folds, end to end, with each row's class or value.
+    fn pool(&self, entry: &Entry, folds: Range<usize>) -> Pool<'_> {
+        let (truth, rows) = (self.plan.data.truth(), self.held_out[folds.clone()].concat());
+        Pool {
+            plan: self.plan,
+            labels: rows.iter().map(|&row| truth.class(row)).collect(),
+            values: rows.iter().filter_map(|&row| truth.as_number(row)).collect(),
+            answers: entry.answers[folds]
+                .iter()
+                .cloned()
+                .fold(Answers::default(), Answers::followed_by),
+        }
+    }
+
+    /// The plan's metric over an entry's first `folds`, at the threshold that they choose.
+    pub fn score(&self, entry: &Entry, folds: usize) -> Option<f64> {
+        let mut pool = self.pool(entry, 0..folds);
+        let threshold = pool.threshold().unwrap_or_default();
+        pool.metrics(threshold)?.get(self.plan.metric)
+    }
+
+    /// For an entry that has run every fold.
+    pub fn report(&self, entry: &Entry) -> Result<(Option<Validation>, Option<ThresholdReport>)> {
+        let (mut all, metric) = (self.pool(entry, 0..self.folds.count), self.plan.metric);
+        let threshold = all.threshold()?;
+        let in_fold =
+            |fold: usize| self.pool(entry, fold..fold + 1).metrics(threshold)?.get(metric);
+        let validation = all.metrics(threshold).map(|metrics| Validation {
+            metrics,
+            metric: Some(metric),
+            folds: (0..self.folds.count).map(in_fold).collect(),
+            baseline: Metrics::of_baseline(all.truth()).get(metric),
+        });
+        let positive = validation.as_ref().and_then(|validation| validation.metrics.of_positive());
+        let threshold = threshold.map(|value| ThresholdReport {
+            value,
+            precision: positive.and_then(|own| own.precision),
+            recall: positive.and_then(|own| own.recall),
+        });
+        Ok((validation, threshold))
+    }
+}
+
+struct Pool<'a> {
+    plan: &'a Plan,
+    labels: Vec<u32>,
+    values: Vec<f64>,
+    answers: Answers,
+}
+
+impl Pool<'_> {
+    fn truth(&self) -> Truth<'_> {
+        match self.plan.data.truth().classes() {
+            Some(classes) => {
+                Truth::Classes { classes, labels: &self.labels, positive: self.plan.positive }
             }
-            targets => Metrics::of(
-                Truth::Values(
-                    &rows.iter().filter_map(|&row| targets.as_number(row)).collect::<Vec<_>>(),
-                ),
-                &entry.answers,
-            ),
-        };
-        Some(metrics)
+            None => Truth::Values(&self.values),
+        }
+    }
+
+    fn threshold(&self) -> Result<Option<f64>> {
+        let ranking = || Ranking::for_thresholds(&self.labels, self.plan.positive, &self.answers);
+        self.plan.threshold.map(|rule| rule.choose(ranking)).transpose()
+    }
+
+    fn metrics(&mut self, threshold: Option<f64>) -> Option<Metrics> {
+        if let Some(value) = threshold {
+            Threshold { class: self.plan.positive, value }.apply(&mut self.answers);
+        }
+        (!self.labels.is_empty()).then(|| Metrics::of(self.truth(), &self.answers))
+    }
+}
+
+/// Parts the errors that end a training, which are the outer ones, from those of one candidate.
+fn candidate_only<T>(result: Result<T>, control: &Control) -> Result<Result<T>> {
+    control.check()?;
+    match result {
+        Err(error) if error.kind != crate::error::Kind::Unusable => Err(error),
+        result => Ok(result),
     }
 }
 

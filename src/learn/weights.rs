@@ -3,10 +3,10 @@
 use super::Recipe;
 use super::columns::Instruction;
 use super::recipe::{ClassWeight, SampleWeight, weight};
-use super::targets::Targets;
-use crate::error::{Error, Result, listed, quoted};
-use crate::input::{Cell, NumberSurvey, Table};
-use crate::model::{ColumnKind, Label};
+use super::targets::{Targets, class_finder};
+use crate::error::{Error, Result};
+use crate::input::{NumberSurvey, Table};
+use crate::model::ColumnKind;
 
 /// One for each row of the table, which still has its target.
 pub fn sample_weights(
@@ -63,28 +63,21 @@ pub fn class_weights(
         return Ok(Vec::new());
     };
     match class_weight {
-        ClassWeight::Balanced => {
-            let totals = class_totals(targets, rows, weights);
-            let mean = totals.iter().sum::<f64>()
-                / totals.iter().filter(|&&total| total > 0.0).count() as f64;
-            Ok(totals.iter().map(|&total| if total > 0.0 { mean / total } else { 0.0 }).collect())
-        }
+        ClassWeight::Balanced => Ok(balanced(&class_totals(targets, rows, weights))),
         ClassWeight::ByLabel(given) => {
-            let (mut factors, book) = (vec![1.0; classes.len()], Label::book(classes));
+            let mut factors = vec![1.0; classes.len()];
+            let find = class_finder("class_weight", classes);
             for (label, weight) in given {
-                let class = book.find(Cell::Text(label)).ok_or_else(|| {
-                    let known = listed(classes.iter().map(|class| quoted(&class.to_string())));
-                    Error::option(
-                        "class_weight",
-                        format!(
-                            "names the unknown class {}; the classes are {known}",
-                            quoted(label)
-                        ),
-                    )
-                })?;
-                factors[class as usize] = *weight;
+                factors[find(label)? as usize] = *weight;
             }
             Ok(factors)
         }
     }
+}
+
+/// The factors that give classes of these total weights the same.
+pub fn balanced(totals: &[f64]) -> Vec<f64> {
+    let mean =
+        totals.iter().sum::<f64>() / totals.iter().filter(|&&total| total > 0.0).count() as f64;
+    totals.iter().map(|&total| if total > 0.0 { mean / total } else { 0.0 }).collect()
 }

@@ -25,7 +25,7 @@ impl Model {
         warnings.extend(substitutions);
         let _held = control
             .memory
-            .reserve(table.len() * (32 * self.labels().len() + 64 + Cells::DISTINCT_BYTES))?;
+            .reserve(table.len() * (32 * self.labels().len() + 128 + Cells::DISTINCT_BYTES))?;
         let (values, labels);
         let (rows, truth) = if self.report.params.machine_type.regresses() {
             let spelling = schema
@@ -42,7 +42,14 @@ impl Model {
         } else {
             let rows: Vec<u32>;
             (rows, labels) = self.match_labels(table, &column, &mut warnings)?;
-            (rows, Truth::Classes { classes: self.labels(), labels: &labels })
+            (
+                rows,
+                Truth::Classes {
+                    classes: self.labels(),
+                    labels: &labels,
+                    positive: self.positive(),
+                },
+            )
         };
         match table.len() - rows.len() - totals.len() {
             0 => {}

@@ -5,6 +5,7 @@ use svm::{Control, Kernel, Machine, Reservation, Row};
 use utoipa::ToSchema;
 
 use super::prediction::blame_row;
+use super::reasons::{Reason, Reasoner};
 use super::{Label, Model, Warning};
 use crate::error::Result;
 use crate::input::Table;
@@ -15,6 +16,11 @@ const TERM_BYTES: usize = 300;
 #[derive(Serialize, ToSchema)]
 pub struct Explanation {
     pub prediction: Label,
+    /// The mean answer for typical training rows. With every column's `effect` it adds up to the
+    /// decision value, which among more than two classes is the predicted one's, or to the prediction.
+    pub baseline: f64,
+    /// The columns that move the answer most, in that order.
+    pub reasons: Vec<Reason>,
     /// The one machine; with more than two classes, those that pit the prediction against another.
     pub machines: Vec<MachineExplanation>,
 }
@@ -86,7 +92,12 @@ impl Model {
         } else {
             0
         };
-        let held = control.memory.reserve(table.len() * listed * TERM_BYTES + weights)?;
+        let cell_bytes: usize = table.columns().iter().map(|column| column.cells.bytes()).sum();
+        let reasons = top.min(schema.row_len().max(table.width()));
+        let held = control
+            .memory
+            .reserve(table.len() * (listed + reasons) * TERM_BYTES + 3 * cell_bytes + weights)?;
+        let reasoner = Reasoner::new(self, table, control)?;
 
         let indices: Vec<u32> = (0..table.len() as u32).collect();
         let (rows, _held) = self.pipeline.features(&binding, &indices, control)?;
@@ -124,7 +135,14 @@ impl Model {
                     .filter(involves)
                     .map(|at| context.explain(at, rows.row(row), kernel_values, decision(at)))
                     .collect();
-                Explanation { prediction, machines }
+                let answer = match answers.classes.get(row).filter(|_| svm.classes() > 2) {
+                    Some(&class) => {
+                        (Some(class as usize), answers.values[row * svm.classes() + class as usize])
+                    }
+                    None => (None, value(answers.values[row])),
+                };
+                let (baseline, reasons) = reasoner.explain(row, rows.row(row), answer, top);
+                Explanation { prediction, baseline, reasons, machines }
             });
         Ok((explanations.map_err(|error| blame_row(error, table, &indices))?, warnings, held))
     }

@@ -6,6 +6,9 @@ use utoipa::ToSchema;
 
 use super::codes::{CodeBook, Leniency};
 use crate::error::quoted;
+use crate::input::Cell;
+use crate::input::numeral::is_too_long;
+use crate::input::options::finite;
 
 /// A class, as the caller wrote it.
 #[derive(Debug, Clone, PartialEq, PartialOrd, Deserialize, ToSchema)]
@@ -17,6 +20,25 @@ pub enum Label {
 }
 
 impl Label {
+    /// What a one-class model predicts.
+    pub const OUTLIER_AND_INLIER: &[Self] = &[Self::Number(-1.0), Self::Number(1.0)];
+
+    /// A cell as it was sent, for an answer. A list or an object has none.
+    pub fn of_cell(cell: Cell<'_>) -> Option<Self> {
+        match cell {
+            Cell::Blank | Cell::Nested(_) | Cell::Vector(_) => None,
+            Cell::Bool(value) => Some(Self::Bool(value)),
+            Cell::Number(number) => Some(Self::Number(number)),
+            // A client would round a long identifier if it came back as a number.
+            Cell::Numeral(text)
+                if let Some(number) = finite(text).filter(|_| !is_too_long(text)) =>
+            {
+                Some(Self::Number(number))
+            }
+            Cell::Numeral(text) | Cell::Text(text) => Some(Self::Text(text.into())),
+        }
+    }
+
     /// The label as a whole number, if it is one.
     pub fn whole(&self) -> Option<i64> {
         match *self {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use svm::Answers;
 use utoipa::ToSchema;
 
-use super::Label;
+use super::{Label, OperatingPoint, Ranking};
 
 /// The right answers.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub enum Truth<'a> {
     Classes {
         classes: &'a [Label],
         labels: &'a [u32],
+        /// Of two classes, the one that matters.
+        positive: u32,
     },
     Values(&'a [f64]),
 }
@@ -33,12 +35,21 @@ pub struct ClassificationMetrics {
     pub balanced_accuracy: Option<f64>,
     /// For two classes, the area under the ROC curve of the decision values.
     pub auc: Option<f64>,
+    /// For two classes, the mean precision at which each `positive` row is found.
+    #[serde(default)]
+    pub average_precision: Option<f64>,
     /// For a model with probabilities.
     pub log_loss: Option<f64>,
     pub classes: Vec<Label>,
     /// A line for each true class and a column for each predicted one.
     pub confusion: Vec<Vec<usize>>,
     pub per_class: Vec<ClassMetrics>,
+    /// Of two classes, the one that matters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub positive: Option<Label>,
+    /// For two classes, the threshold that reaches each tenth of the recall.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub precision_recall: Vec<OperatingPoint>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -62,13 +73,15 @@ pub struct RegressionMetrics {
 }
 
 /// What a search can optimise.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Metric {
     Accuracy,
     BalancedAccuracy,
     F1,
     Auc,
+    AveragePrecision,
     LogLoss,
     Rmse,
     Mae,
@@ -76,11 +89,25 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub const NAMES: &[&str] =
-        &["accuracy", "balanced_accuracy", "f1", "auc", "log_loss", "rmse", "mae", "r2"];
+    pub const NAMES: &[&str] = &[
+        "accuracy",
+        "balanced_accuracy",
+        "f1",
+        "auc",
+        "average_precision",
+        "log_loss",
+        "rmse",
+        "mae",
+        "r2",
+    ];
 
     pub fn is_for_regression(self) -> bool {
         matches!(self, Self::Rmse | Self::Mae | Self::R2)
+    }
+
+    /// Whether it judges only the order of the rows, and not the predictions.
+    pub fn judges_order(self) -> bool {
+        matches!(self, Self::Auc | Self::AveragePrecision)
     }
 
     /// How far a score is from perfect.
@@ -92,23 +119,56 @@ impl Metric {
 impl Metrics {
     pub fn of(truth: Truth<'_>, answers: &Answers) -> Self {
         match truth {
-            Truth::Classes { classes, labels } => {
-                Self::Classification(classification(classes, labels, answers))
+            Truth::Classes { classes, labels, positive } => {
+                Self::Classification(classification(classes, labels, positive, answers))
             }
             Truth::Values(values) => Self::Regression(regression(values, &answers.values)),
         }
     }
 
-    /// `f1` is that of the second class when there are two, and otherwise the mean.
+    /// Those of always answering the commonest class, with the classes' shares, or the mean.
+    pub fn of_baseline(truth: Truth<'_>) -> Self {
+        let answers = match truth {
+            Truth::Classes { classes, labels, .. } => {
+                let mut shares = vec![0.0; classes.len()];
+                labels
+                    .iter()
+                    .for_each(|&label| shares[label as usize] += 1.0 / labels.len() as f64);
+                let commonest = (0..)
+                    .zip(&shares)
+                    .max_by(|a, b| a.1.total_cmp(b.1))
+                    .map_or(0, |(class, _)| class);
+                Answers {
+                    classes: vec![commonest; labels.len()],
+                    values: vec![0.0; labels.len()],
+                    probabilities: shares.repeat(labels.len()),
+                }
+            }
+            Truth::Values(values) => Answers {
+                values: vec![mean(values.iter().copied()).unwrap_or(0.0); values.len()],
+                ..Answers::default()
+            },
+        };
+        Self::of(truth, &answers)
+    }
+
+    /// For two classes.
+    pub fn of_positive(&self) -> Option<&ClassMetrics> {
+        let Self::Classification(scores) = self else { return None };
+        scores.per_class.iter().find(|own| Some(&own.class) == scores.positive.as_ref())
+    }
+
+    /// `f1` is that of the positive class when there are two, and otherwise the mean.
     pub fn get(&self, metric: Metric) -> Option<f64> {
         match (self, metric) {
             (Self::Classification(scores), Metric::Accuracy) => Some(scores.accuracy),
             (Self::Classification(scores), Metric::BalancedAccuracy) => scores.balanced_accuracy,
-            (Self::Classification(scores), Metric::F1) => match &scores.per_class[..] {
-                [_, positive] => positive.f1,
-                all => mean(all.iter().filter_map(|class| class.f1)),
+            (Self::Classification(scores), Metric::F1) => match self.of_positive() {
+                Some(positive) => positive.f1,
+                None => mean(scores.per_class.iter().filter_map(|class| class.f1)),
             },
             (Self::Classification(scores), Metric::Auc) => scores.auc,
+            (Self::Classification(scores), Metric::AveragePrecision) => scores.average_precision,
             (Self::Classification(scores), Metric::LogLoss) => scores.log_loss,
             (Self::Regression(scores), Metric::Rmse) => scores.rmse,
             (Self::Regression(scores), Metric::Mae) => scores.mae,
@@ -127,7 +187,12 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     ratio(sum, count)
 }
 
-fn classification(classes: &[Label], labels: &[u32], answers: &Answers) -> ClassificationMetrics {
+fn classification(
+    classes: &[Label],
+    labels: &[u32],
+    positive: u32,
+    answers: &Answers,
+) -> ClassificationMetrics {
     let count = classes.len();
     let (mut confusion, mut predicted) = (vec![vec![0; count]; count], vec![0; count]);
     for (&label, &answer) in labels.iter().zip(&answers.classes) {
@@ -152,36 +217,25 @@ fn classification(classes: &[Label], labels: &[u32], answers: &Answers) -> Class
     let surprise = |(line, &label): (&[f64], &u32)| {
         -line.get(label as usize).copied().unwrap_or(0.0).max(f64::EPSILON).ln()
     };
+    let rank = |by: fn(&[u32], u32, &Answers) -> Option<Ranking>| {
+        (count == 2).then(|| by(labels, positive, answers)).flatten()
+    };
+    let ranking = rank(Ranking::by_decision_value);
     ClassificationMetrics {
         rows: labels.len(),
         accuracy: (0..count).map(|at| confusion[at][at]).sum::<usize>() as f64
             / labels.len() as f64,
         balanced_accuracy: mean(per_class.iter().filter_map(|class| class.recall)),
-        auc: (count == 2).then(|| auc(labels, &answers.values)).flatten(),
+        auc: ranking.as_ref().map(Ranking::auc),
+        average_precision: ranking.as_ref().map(Ranking::average_precision),
+        positive: (count == 2).then(|| classes[positive as usize].clone()),
+        precision_recall: rank(Ranking::for_thresholds)
+            .map_or_else(Vec::new, |ranking| ranking.table()),
         log_loss: mean(answers.probabilities.chunks(count).zip(labels).map(surprise)),
         classes: classes.to_vec(),
         confusion,
         per_class,
     }
-}
-
-/// The share of positive and negative pairs that are in the right order; a tie counts half.
-fn auc(labels: &[u32], values: &[f64]) -> Option<f64> {
-    let mut scored: Vec<(f64, u32)> = values
-        .iter()
-        .copied()
-        .zip(labels.iter().copied())
-        .filter(|&(_, label)| label < 2)
-        .collect();
-    scored.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut positives, mut negatives, mut ordered) = (0.0, 0.0, 0.0);
-    for tie in scored.chunk_by(|a, b| a.0 == b.0) {
-        let up: f64 = tie.iter().map(|&(_, label)| f64::from(label)).sum();
-        let down = tie.len() as f64 - up;
-        ordered += up * (negatives + down / 2.0);
-        (positives, negatives) = (positives + up, negatives + down);
-    }
-    ratio(ordered, positives * negatives)
 }
 
 fn regression(truth: &[f64], answers: &[f64]) -> RegressionMetrics {

@@ -1,5 +1,6 @@
 //! A trained model: the [`Pipeline`] from a table to features, the machine, and its [`Report`].
 
+mod attribution;
 mod binding;
 pub mod codes;
 pub mod encoding;
@@ -9,7 +10,10 @@ mod label;
 mod matching;
 mod metrics;
 mod prediction;
+mod ranking;
+mod reasons;
 mod report;
+mod sample;
 mod scaler;
 mod schema;
 pub mod signature;
@@ -17,20 +21,23 @@ mod solution;
 mod target;
 mod warning;
 
-use svm::{Predictor, Rows};
+use svm::Predictor;
 
+pub use attribution::{Importance, Mixer, Probe, Sensitivity};
 pub use binding::Binding;
 pub use evaluation::skip_totals;
 pub use explanation::Explanation;
 pub use label::Label;
 pub use metrics::{Metric, Metrics, Truth};
 pub use prediction::{Detail, Predictions};
+pub use ranking::{Cut, OperatingPoint, Ranking};
 pub use report::{
     Candidate, ColumnKind, ColumnReport, KernelName, MachineType, Outcome, Params, Report, Scale,
-    Training, Trial,
+    ThresholdReport, Training, Trial, Validation,
 };
+pub use sample::Sample;
 pub use scaler::{Bend, Scaler};
-pub use schema::{Input, Inputs, LeftOut, Placed, Schema, TargetColumn, Usage};
+pub use schema::{ColumnMap, Input, Inputs, LeftOut, Placed, Schema, TargetColumn, Usage};
 pub use signature::Signature;
 pub use solution::Solution;
 pub use target::{LogTarget, TargetTransform};
@@ -62,16 +69,6 @@ pub struct Exhibits {
     pub sample: Option<Sample>,
 }
 
-/// Some training rows, as the kernel sees them.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Sample {
-    pub rows: Rows,
-    /// Each one's number in the training data.
-    pub numbers: Vec<u32>,
-    /// Each one's class or target; empty for one-class.
-    pub targets: Vec<f64>,
-}
-
 impl Model {
     /// The memory that it takes when loaded, at most.
     pub fn bytes(&self) -> usize {
@@ -84,9 +81,18 @@ impl Model {
     /// What [`svm::Answers::classes`] refers to.
     pub fn labels(&self) -> &[Label] {
         match self.report.params.machine_type {
-            MachineType::OneClass => &[Label::Number(-1.0), Label::Number(1.0)],
+            MachineType::OneClass => Label::OUTLIER_AND_INLIER,
             _ => self.report.classes.as_deref().unwrap_or_default(),
         }
+    }
+
+    /// Of two classes, the one that matters. For one-class, that is the outliers.
+    pub fn positive(&self) -> u32 {
+        let params = &self.report.params;
+        u32::from(
+            params.machine_type != MachineType::OneClass
+                && params.positive.as_ref() != self.labels().first(),
+        )
     }
 
     /// Whether it has predictions, decision values and probabilities.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use svm::Kernel;
 use utoipa::ToSchema;
 
-use super::{Label, Metrics, TargetTransform, Warning};
+use super::{Label, Metric, Metrics, TargetTransform, Warning};
 use crate::input::DateOrder;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -21,13 +21,40 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<Vec<ColumnReport>>,
     pub training: Training,
-    /// The metrics of out-of-fold predictions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub validation: Option<Metrics>,
+    pub threshold: Option<ThresholdReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation: Option<Validation>,
     /// Every candidate of a search.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<Vec<Trial>>,
     pub warnings: Vec<Warning>,
+}
+
+/// Where the positive class begins to be predicted.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ThresholdReport {
+    /// Its probability or, without probabilities, the decision value.
+    pub value: f64,
+    /// Out of fold, if the model was validated.
+    pub precision: Option<f64>,
+    pub recall: Option<f64>,
+}
+
+/// The metrics of out-of-fold predictions. Models of format 1 have nothing more.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Validation {
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    /// What `folds` and `baseline` are in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metric: Option<Metric>,
+    /// The metric in each fold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folds: Vec<Option<f64>>,
+    /// The metric of always answering the commonest class or the mean.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<f64>,
 }
 
 /// Resolved options. Sent again with the same data, they give the same model.
@@ -40,8 +67,14 @@ pub struct Params {
     pub scale: Scale,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale_target: Option<bool>,
+    /// The factor on each column's features.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schema(value_type = std::collections::HashMap<String, f64>)]
+    pub column_weights: Map<String, Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target_transform: Option<TargetTransform>,
+    pub positive: Option<Label>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contamination: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -68,6 +101,8 @@ pub struct Candidate {
     pub nu: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub epsilon: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_transform: Option<TargetTransform>,
 }
 
 impl Candidate {
@@ -76,6 +111,7 @@ impl Candidate {
             Kernel::Linear => (KernelName::Linear, None, None, None),
             Kernel::Precomputed => (KernelName::Precomputed, None, None, None),
             Kernel::Rbf { gamma } => (KernelName::Rbf, Some(gamma), None, None),
+            Kernel::Laplace { gamma } => (KernelName::Laplace, Some(gamma), None, None),
             Kernel::Sigmoid { gamma, coef0 } => {
                 (KernelName::Sigmoid, Some(gamma), Some(coef0), None)
             }
@@ -83,7 +119,16 @@ impl Candidate {
                 (KernelName::Poly, Some(gamma), Some(coef0), Some(degree))
             }
         };
-        Self { kernel, gamma, coef0, degree, c: None, nu: None, epsilon: None }
+        Self {
+            kernel,
+            gamma,
+            coef0,
+            degree,
+            c: None,
+            nu: None,
+            epsilon: None,
+            target_transform: None,
+        }
     }
 }
 
@@ -129,18 +174,20 @@ pub enum KernelName {
     Poly,
     Sigmoid,
     Precomputed,
+    Laplace,
 }
 
 impl KernelName {
-    pub const NAMES: &[&str] = &["rbf", "linear", "poly", "sigmoid", "precomputed"];
+    pub const NAMES: &[&str] = &["rbf", "linear", "poly", "sigmoid", "precomputed", "laplace"];
 
     pub fn has_gamma(self) -> bool {
-        matches!(self, Self::Rbf | Self::Poly | Self::Sigmoid)
+        matches!(self, Self::Rbf | Self::Laplace | Self::Poly | Self::Sigmoid)
     }
 
     pub fn with(self, gamma: f64, coef0: f64, degree: u32) -> Kernel {
         match self {
             Self::Rbf => Kernel::Rbf { gamma },
+            Self::Laplace => Kernel::Laplace { gamma },
             Self::Linear => Kernel::Linear,
             Self::Poly => Kernel::Poly { gamma, coef0, degree },
             Self::Sigmoid => Kernel::Sigmoid { gamma, coef0 },
@@ -264,6 +311,12 @@ pub struct Training {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Trial {
     pub params: Candidate,
+    /// Which round of learnt column weights it had, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weighting: Option<usize>,
+    /// Whether the search gave it `class_weight=balanced`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub balanced: bool,
     /// The `metric` over the folds that it ran.
     pub score: Option<f64>,
     pub folds: usize,

@@ -47,6 +47,22 @@ impl Scaler {
         scaler
     }
 
+    /// One that only bends.
+    pub fn bending(width: usize, bends: Vec<Bend>) -> Self {
+        Self::new(vec![0.0; width], vec![1.0; width], bends)
+    }
+
+    /// Multiplies each span of features by its weight.
+    pub fn weighted(
+        mut self,
+        weights: impl Iterator<Item = (std::ops::Range<usize>, f64)>,
+    ) -> Self {
+        for (features, weight) in weights {
+            self.factors[features].iter_mut().for_each(|factor| *factor *= weight);
+        }
+        Self::new(self.offsets, self.factors, self.bends)
+    }
+
     #[inline]
     fn bend_of(&self, feature: usize) -> Option<&Bend> {
         self.bends

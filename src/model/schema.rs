@@ -65,6 +65,32 @@ pub struct Placed<'a> {
     pub features: std::ops::Range<usize>,
 }
 
+/// The used columns by their number from 0. Each feature of a matrix is a column.
+pub struct ColumnMap<'a> {
+    used: Vec<Placed<'a>>,
+    pub count: usize,
+}
+
+impl ColumnMap<'_> {
+    pub fn of_feature(&self, feature: usize) -> usize {
+        if self.used.is_empty() {
+            feature
+        } else {
+            self.used.partition_point(|column| column.features.end <= feature)
+        }
+    }
+
+    pub fn features(&self, column: usize) -> std::ops::Range<usize> {
+        self.used.get(column).map_or(column..column + 1, |column| column.features.clone())
+    }
+
+    pub fn name(&self, column: usize) -> String {
+        self.used
+            .get(column)
+            .map_or_else(|| format!("x{}", column + 1), |column| column.name.into())
+    }
+}
+
 impl<Used> Input<Used> {
     pub fn used(&self) -> Option<&Used> {
         match &self.usage {
@@ -176,15 +202,18 @@ impl Schema {
         }
     }
 
+    pub fn column_map(&self) -> ColumnMap<'_> {
+        ColumnMap { used: self.used().collect(), count: self.row_len() }
+    }
+
     /// A function from a feature to its name.
     pub fn feature_namer(&self) -> impl Fn(usize) -> String + Sync {
-        let used: Vec<Placed<'_>> = self.used().collect();
-        move |feature| match used.get(used.partition_point(|column| column.features.end <= feature))
-        {
+        let columns = self.column_map();
+        move |feature| match columns.used.get(columns.of_feature(feature)) {
             Some(column) => {
                 column.encoding.encoder().feature_name(column.name, feature - column.features.start)
             }
-            None => format!("x{}", feature + 1),
+            None => columns.name(feature),
         }
     }
 

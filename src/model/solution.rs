@@ -28,6 +28,10 @@ pub struct Solution<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
     class_weights: &'a [f64],
+    /// It decides in place of the sign and the class weights. `class` counts from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    threshold: Option<svm::Threshold>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -121,6 +125,7 @@ impl Model {
             scaler: self.pipeline.scaler.as_ref(),
             log_target: self.pipeline.log_target,
             class_weights: &svm.class_weights,
+            threshold: svm.threshold,
         }
     }
 

@@ -42,9 +42,12 @@ pub enum WarningCode {
     DefaultNu,
     FilledIn,
     HeaderIgnored,
+    LowRecall,
     MostlySupportVectors,
+    NoBetterThanBaseline,
     NotConvex,
     NotPromoted,
+    PossibleLeak,
     PossibleMissingMarker,
     PredictsOneClass,
     SimilarLabels,
@@ -60,8 +63,13 @@ pub enum WarningCode {
 
 impl Warning {
     pub fn new(code: WarningCode, message: impl Into<String>) -> Self {
-        use WarningCode::{BadlyScaled, DefaultNu, PredictsOneClass};
-        let is_serious = matches!(code, BadlyScaled | DefaultNu | PredictsOneClass);
+        use WarningCode::{
+            BadlyScaled, DefaultNu, NoBetterThanBaseline, PossibleLeak, PredictsOneClass,
+        };
+        let is_serious = matches!(
+            code,
+            BadlyScaled | DefaultNu | NoBetterThanBaseline | PossibleLeak | PredictsOneClass
+        );
         Self {
             code,
             severity: if is_serious { Severity::Serious } else { Severity::Note },

@@ -193,6 +193,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
         support_rows: order,
         machines,
         class_weights: Vec::new(),
+        threshold: None,
     };
     let mut schema = Schema::matrix(
         svm.support_vectors.width(),
@@ -235,7 +236,9 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
             candidate: Candidate::of_kernel(kernel),
             scale: Scale::None,
             scale_target: None,
-            target_transform: None,
+            column_weights: Default::default(),
+            positive: None,
+            threshold: None,
             contamination: None,
             tol: None,
             others: others.into_iter().collect(),
@@ -244,6 +247,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
         n_features: schema.width(),
         columns: None,
         training: Training { support_vectors: total, ..Training::default() },
+        threshold: None,
         validation: None,
         search: None,
         warnings: warnings.into_iter().collect(),

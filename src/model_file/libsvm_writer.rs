@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use svm::Kernel;
 
 use super::pairwise::Pairwise;
-use super::{cannot_export, refuse_all_but_numbers};
+use super::{cannot_export, refuse_all_but_numbers, refuse_laplace};
 use crate::error::{Result, quoted};
 use crate::input::Indexing;
 use crate::model::{Candidate, Label, Model};
@@ -35,6 +35,7 @@ fn line<T: Display>(text: &mut String, key: &str, values: impl IntoIterator<Item
 fn check_pipeline(model: &Model) -> Result<()> {
     let schema = &model.pipeline.schema;
     refuse_all_but_numbers(model, FORMAT)?;
+    refuse_laplace(model, FORMAT)?;
     let flagged = schema
         .used()
         .find(|column| !column.encoding.is_plain_number())
@@ -60,7 +61,14 @@ fn check_pipeline(model: &Model) -> Result<()> {
             "it would answer with logarithms; train with `target_transform=none`",
         ));
     }
-    if !model.predictor.svm().class_weights.is_empty() {
+    let svm = model.predictor.svm();
+    if svm.threshold.is_some() && svm.has_probabilities() {
+        return Err(cannot_export(
+            FORMAT,
+            "`svm-predict -b 1` picks the likeliest class whatever the threshold; train without `probability`, and the threshold is exported",
+        ));
+    }
+    if !svm.class_weights.is_empty() {
         let reason = "`svm-predict -b 1` picks the likeliest class whatever the class weights; train without `probability` or without `class_weight`";
         return Err(cannot_export(FORMAT, reason));
     }

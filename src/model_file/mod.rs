@@ -25,6 +25,15 @@ fn cannot_export(format: &str, reason: impl std::fmt::Display) -> Error {
     .field("format")
 }
 
+fn refuse_laplace(model: &Model, format: &str) -> Result<()> {
+    match model.predictor.svm().kernel {
+        svm::Kernel::Laplace { .. } => {
+            Err(cannot_export(format, "it has no Laplace kernel; train with `kernel=rbf`"))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn refuse_all_but_numbers(model: &Model, format: &str) -> Result<()> {
     for column in model.pipeline.schema.used() {
         let held = match column.encoding {

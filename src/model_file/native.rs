@@ -6,7 +6,7 @@
 
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
-use svm::{Kernel, Machine, Predictor, Rows, Sigmoid, Svm, Task};
+use svm::{Kernel, Machine, Predictor, Rows, Sigmoid, Svm, Task, Threshold};
 
 use super::format_1::OldSchema;
 use super::tensors::{Reader, Writer};
@@ -36,6 +36,8 @@ struct Header<S> {
     log_target: Option<LogTarget>,
     #[serde(default)]
     class_weights: Vec<f64>,
+    #[serde(default)]
+    threshold: Option<Threshold>,
     report: Report,
 }
 
@@ -78,6 +80,7 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
         bends: model.pipeline.scaler.iter().flat_map(|scaler| scaler.bends.clone()).collect(),
         log_target: model.pipeline.log_target,
         class_weights: svm.class_weights.clone(),
+        threshold: svm.threshold,
         report: model.report.clone(),
     };
     let header =
@@ -175,6 +178,7 @@ fn parts<S>(
         support_rows: file.get("support_rows")?,
         machines: counts.into_iter().zip(biases).map(machine).collect(),
         class_weights: header.class_weights,
+        threshold: header.threshold,
     };
     let scaler = || {
         Ok::<_, String>(Scaler::new(

@@ -8,7 +8,7 @@ use super::onnx_check::agrees_in_f32;
 use super::onnx_graph::{Chain, ML};
 use super::onnx_proto::{Attribute, FLOAT, INT64, ModelProto, OperatorSet, STRING, ValueInfo};
 use super::pairwise::Pairwise;
-use super::{cannot_export, refuse_all_but_numbers};
+use super::{cannot_export, refuse_all_but_numbers, refuse_laplace};
 use crate::error::Result;
 use crate::model::{Candidate, Label, Model};
 
@@ -19,6 +19,7 @@ const MOST_VALUES: usize = 400_000_000;
 
 pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
     refuse_all_but_numbers(model, FORMAT)?;
+    refuse_laplace(model, FORMAT)?;
     let svm = model.predictor.svm();
     let (count, width) = (svm.support_vectors.len(), svm.support_vectors.width());
     if svm.kernel == Kernel::Precomputed || count == 0 {
@@ -171,9 +172,9 @@ fn add_classifier(
         );
     }
     // The operator's own label goes by votes, and the service's by weight × probability.
-    let class_weights = &model.predictor.svm().class_weights;
-    if !class_weights.is_empty() {
-        chain.apply("Mul", class_weights.iter().copied(), "weighted");
+    let weights = model.predictor.svm().probability_weights();
+    if !weights.is_empty() {
+        chain.apply("Mul", weights, "weighted");
     }
     chain.add(
         "",

@@ -58,14 +58,14 @@ pub fn agrees_in_f32(model: &Model) -> Result<bool> {
 
 fn kernel(kernel: Kernel, x: &[f32], z: &[f32]) -> f32 {
     let dot = || x.iter().zip(z).map(|(x, z)| x * z).sum::<f32>();
+    let squared_distance = || x.iter().zip(z).map(|(x, z)| (x - z).powi(2)).sum::<f32>();
     match kernel {
         Kernel::Linear | Kernel::Precomputed => dot(),
         Kernel::Poly { gamma, coef0, degree } => {
             (gamma as f32 * dot() + coef0 as f32).powf(degree as f32)
         }
-        Kernel::Rbf { gamma } => {
-            (-gamma as f32 * x.iter().zip(z).map(|(x, z)| (x - z).powi(2)).sum::<f32>()).exp()
-        }
+        Kernel::Rbf { gamma } => (-gamma as f32 * squared_distance()).exp(),
+        Kernel::Laplace { gamma } => (-gamma as f32 * squared_distance().sqrt()).exp(),
         Kernel::Sigmoid { gamma, coef0 } => (gamma as f32 * dot() + coef0 as f32).tanh(),
     }
 }

@@ -12,7 +12,7 @@ pub struct Pairwise {
     pub class_sizes: Vec<usize>,
     /// A line for each support vector.
     pub coefficients: Vec<f64>,
-    /// Subtracted from each pair's sum.
+    /// Subtracted from each pair's sum. It includes any threshold on the decision value.
     pub rho: Vec<f64>,
     /// P(earlier) = 1 / (1 + exp(a × decision + b)), for each pair or for none.
     pub sigmoids: Vec<(f64, f64)>,
@@ -84,7 +84,11 @@ impl Pairwise {
         let Task::Classification { class_sizes, precedence } = &svm.task else {
             let mut coefficients = vec![0.0; count];
             svm.machines[0].terms.iter().for_each(|&(at, term)| coefficients[at as usize] = term);
-            return Self { coefficients, rho: vec![-svm.machines[0].bias], ..Self::default() };
+            return Self {
+                coefficients,
+                rho: vec![svm.boundary() - svm.machines[0].bias],
+                ..Self::default()
+            };
         };
         let shape = Self {
             classes: precedence.clone(),
@@ -101,7 +105,7 @@ impl Pairwise {
                     coefficients[slot] = pair.sign * machine.terms[found].1;
                 }
             }
-            rho.push(-pair.sign * machine.bias);
+            rho.push(pair.sign * (svm.boundary() - machine.bias));
             sigmoids.extend(
                 machine.sigmoid.map(|sigmoid| (-sigmoid.slope, -pair.sign * sigmoid.intercept)),
             );

@@ -75,7 +75,7 @@ pub fn regions(slice: &Slice<'_>) -> Result<Drawing> {
 }
 
 /// For each row and class: how strongly the row is predicted to be of it, and its worst decision
-/// value against any other class. The two differ only for a model with probabilities.
+/// value against any other class. The two differ only for a model with probabilities or a threshold.
 fn strengths(slice: &Slice<'_>, rows: &Rows) -> Result<(Vec<f64>, Vec<f64>)> {
     let Model { predictor, .. } = slice.model;
     let count = slice.model.labels().len();
@@ -92,10 +92,19 @@ fn strengths(slice: &Slice<'_>, rows: &Rows) -> Result<(Vec<f64>, Vec<f64>)> {
     }
     let strengths = if predictor.svm().has_probabilities() {
         let mut probabilities = predictor.predict(rows, slice.control)?.probabilities;
-        probabilities.chunks_mut(count).for_each(|line| predictor.svm().weigh(line));
+        let weights = predictor.svm().probability_weights();
+        probabilities
+            .iter_mut()
+            .zip(weights.iter().cycle())
+            .for_each(|(value, weight)| *value *= weight);
         probabilities
     } else {
-        margins.clone()
+        let boundary = predictor.svm().boundary();
+        margins
+            .iter()
+            .zip([boundary, -boundary].iter().cycle())
+            .map(|(margin, shift)| margin + shift)
+            .collect()
     };
     Ok((strengths, margins))
 }

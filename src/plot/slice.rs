@@ -13,9 +13,6 @@ use crate::model::{MachineType, Model, Sample};
 
 /// The rows in a band are scattered over this share of it.
 const SCATTER: f64 = 0.6;
-/// Where a model kept no sample, so many of its support vectors are drawn.
-const MOST_SUPPORT_VECTORS: usize = 500;
-
 /// A row, in the caller's units.
 pub struct Point {
     pub x: f64,
@@ -48,7 +45,7 @@ impl<'a> Slice<'a> {
             model.pipeline.scaler.as_ref(),
             model.report.params.machine_type,
         );
-        let sample = sample_of(model);
+        let sample = model.sample();
         let unscaled = |feature: usize, value: f64| {
             scaler.map_or(value, |scaler| scaler.unscaled(feature, value))
         };
@@ -189,28 +186,6 @@ impl<'a> Slice<'a> {
         );
         vec![slice, format!("{shown} They are projected, so they need not match the slice.")]
     }
-}
-
-fn sample_of(model: &Model) -> Cow<'_, Sample> {
-    model.exhibits.sample.as_ref().map(Cow::Borrowed).unwrap_or_else(|| {
-        let (svm, classes) = (model.predictor.svm(), model.predictor.svm().support_classes());
-        let places: Vec<u32> = (0..svm.support_rows.len() as u32)
-            .step_by(svm.support_rows.len() / MOST_SUPPORT_VECTORS + 1)
-            .collect();
-        let target = |&at: &u32| {
-            classes.get(at as usize).map(|&class| class as f64).or(model
-                .exhibits
-                .support_targets
-                .get(at as usize)
-                .copied())
-        };
-        let numbers = places.iter().map(|&at| svm.support_rows[at as usize]).collect();
-        Cow::Owned(Sample {
-            rows: svm.support_vectors.select(&places),
-            numbers,
-            targets: places.iter().filter_map(target).collect(),
-        })
-    })
 }
 
 /// Those asked for, and then those that say most about the target, numbers first.

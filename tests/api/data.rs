@@ -107,3 +107,17 @@ pub fn form(file_name: &str, part_type: &str, file: &[u8]) -> Vec<u8> {
     );
     [head.as_bytes(), file, b"\r\n--B--\r\n"].concat()
 }
+
+/// One row in about six is a `yes`, mostly for a high `a`. `b` is noise.
+pub fn churn(rows: usize) -> String {
+    table("a,b,plan,y", rows, |row, random| {
+        let (a, plan) = (normal(random), ["basic", "pro"][row % 2]);
+        let leaves = a + 0.4 * (row % 2) as f64 + normal(random) > 1.6;
+        format!(
+            "{:.2},{:.2},{plan},{}",
+            50.0 + 10.0 * a,
+            normal(random),
+            if leaves { "yes" } else { "no" }
+        )
+    })
+}

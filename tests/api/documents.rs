@@ -47,7 +47,7 @@ fn the_readmes_curl_lines_print_what_it_shows() {
             .output()
             .unwrap();
         let printed = String::from_utf8(output.stdout).unwrap();
-        match serde_json::from_str(&shown.replace(", …", "")) {
+        match serde_json::from_str(&shown.replace(", …]", ", null]").replace(", …", "")) {
             Ok(shown) => assert!(
                 is_shown_by(&serde_json::from_str(&printed).unwrap(), &shown),
                 "{line}\nprinted {printed}"
@@ -57,14 +57,17 @@ fn the_readmes_curl_lines_print_what_it_shows() {
     }
 }
 
-/// Numbers are shown rounded to two decimals or more.
+/// Numbers are shown rounded to two decimals or more. A list that ends in `null` goes on.
 fn is_shown_by(printed: &Value, shown: &Value) -> bool {
     match (printed, shown) {
         (Value::Object(printed), Value::Object(shown)) => shown.iter().all(|(key, shown)| {
             printed.get(key).is_some_and(|printed| is_shown_by(printed, shown))
         }),
         (Value::Array(printed), Value::Array(shown)) => {
-            printed.len() == shown.len()
+            let (shown, goes_on) = shown
+                .strip_suffix(&[Value::Null])
+                .map_or((&shown[..], false), |first| (first, true));
+            (if goes_on { printed.len() > shown.len() } else { printed.len() == shown.len() })
                 && printed.iter().zip(shown).all(|(printed, shown)| is_shown_by(printed, shown))
         }
         _ => printed

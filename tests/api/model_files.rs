@@ -116,8 +116,11 @@ fn open_first_format(damage: impl FnOnce(&mut Vec<u8>)) -> (Server, Database, Va
     )
 }
 
-/// Warnings have had a severity only since the first format.
-fn without_severity(mut reply: Value) -> Value {
+/// Takes out the fields that answers have gained since the first format.
+fn without_additions(mut reply: Value) -> Value {
+    if let Some(validation) = reply.get_mut("validation").and_then(Value::as_object_mut) {
+        assert!(validation.remove("average_precision").is_none_or(|value| value.is_null()));
+    }
     for warning in reply.get_mut("warnings").and_then(Value::as_array_mut).into_iter().flatten() {
         assert!(warning.as_object_mut().unwrap().remove("severity").is_some());
     }
@@ -130,13 +133,13 @@ fn a_data_folder_of_the_first_format_opens_whole() {
     for case in expected["versions"].as_array().unwrap() {
         let (id, version) = (case["model"]["id"].as_str().unwrap(), &case["model"]["version"]);
         assert_eq!(
-            without_severity(server.get(&format!("/models/{id}?version={version}"))),
+            without_additions(server.get(&format!("/models/{id}?version={version}"))),
             case["model"]
         );
         let answer = server
             .post(&format!("/models/{id}/predict?version={version}"), &json!({"x": case["x"]}))
             .expect(200);
-        let answer = without_severity(answer);
+        let answer = without_additions(answer);
         for (field, recorded) in case["answer"].as_object().unwrap() {
             if answer[field] != *recorded {
                 assert_close(&answer[field], &numbers(recorded), 1e-4);

@@ -134,6 +134,20 @@ def test_precomputed(
     assert_agrees(service.predict("model", numbered[80:, 1:]), answers)
 
 
+@pytest.mark.parametrize("options", [{"min_recall": 0.99}, {"threshold": 0.7, "positive": "first"}])
+def test_threshold_and_learnt_weights_go_through_svm_scale(
+    service: Service, tmp_path: Path, options: dict[str, object]
+) -> None:
+    train, test = problem(tmp_path, 2, raw=True)
+    if "positive" in options:
+        options = options | {"positive": service.train("plain", train)["classes"][0]}
+    service.train("model", train, search="auto", kernel="rbf", scale="standard", **options)
+    scaled = tmp_path / "scaled"
+    scaled.write_text(run("svm-scale", "-r", save(service, "libsvm-range", tmp_path), test))
+    answers = svm_predict(save(service, "libsvm", tmp_path), scaled)
+    assert_agrees(service.predict("model", test), answers)
+
+
 def test_refuses_what_the_format_cannot_hold(service: Service) -> None:
     service.train("words", [[0], [1]], y=["no", "yes"])
     assert "whole numbers" in service.export("words", "libsvm", 422).json()["error"]

@@ -56,6 +56,26 @@ def test_classifiers(service: Service, labels: str, probability: bool, kernel: s
     assert_agrees(service, ROWS)
 
 
+@pytest.mark.parametrize("positive", ["yes", "no"])
+@pytest.mark.parametrize("probability", [False, True])
+def test_threshold_and_column_weights(service: Service, probability: bool, positive: str) -> None:
+    x, y = sample(300, 2)
+    options = {"positive": positive, "min_recall": 0.99, "column_weights": {"x1": 2, "x4": 0.5}}
+    service.train("model", x, y=np.array(["yes", "no"])[y], probability=probability, **options)
+    assert_agrees(service, ROWS)
+
+
+def test_one_class_threshold(service: Service) -> None:
+    service.train("model", sample(300, 0)[0], type="one_class", threshold=4)
+    assert_agrees(service, ROWS)
+
+
+def test_laplace_is_refused(service: Service) -> None:
+    service.train("model", [[0], [1]], y=[0, 1], kernel="laplace")
+    for format in ["onnx", "libsvm"]:
+        assert "`kernel=rbf`" in service.export("model", format, 422).json()["error"]
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("kind", ["nu_svc", "epsilon_svr", "nu_svr", "one_class"])
 def test_other_types(service: Service, kind: str, kernel: str) -> None:

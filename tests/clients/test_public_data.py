@@ -151,6 +151,24 @@ def test_telco(data: Path, service: Service) -> None:
     assert column(model, "TotalCharges")["kind"] == "number"
 
 
+@pytest.mark.parametrize("options", [{}, {"probability": True}, {"search": "auto"}])
+@pytest.mark.parametrize(("name", "target"), [("telco", "Churn"), ("bank", "y")])
+def test_a_chosen_recall_holds_on_new_rows(
+    data: Path, service: Service, tmp_path: Path, name: str, target: str, options: Json
+) -> None:
+    train, test = tmp_path / "train.csv", tmp_path / "test.csv"
+    for file in [train, test]:
+        file.write_bytes(lzma.decompress((data / f"quality/{name}.{file.name}.xz").read_bytes()))
+    service.train("model", train, target=target, min_recall=0.8, **options)
+    recall = service.evaluate("model", test)["per_class"][1]["recall"]
+    assert abs(measured(f"{name} {options} recall", recall) - 0.8) <= 0.06
+
+
+def test_low_recall_on_bank(data: Path, service: Service) -> None:
+    warnings = service.train("model", data / "tables/bank.csv", target="y")["warnings"]
+    assert "low_recall" in [warning["code"] for warning in warnings]
+
+
 def test_a_wild_cell_in_telco(data: Path, service: Service, tmp_path: Path) -> None:
     table = pd.read_csv(data / "tables/Telco-Customer-Churn.csv")
     table = table[["tenure", "MonthlyCharges", "Churn"]]

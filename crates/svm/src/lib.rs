@@ -44,10 +44,13 @@ mod solver;
 pub use control::{Control, Progress};
 pub use error::Error;
 pub use formulation::{
-    Fit, Formulation, Summary, Targets, Trainer, TrainingSet, largest_feasible_nu, stratified_folds,
+    Fit, Folds, Formulation, Summary, Targets, Trainer, TrainingSet, largest_feasible_nu,
 };
 pub use kernel::Kernel;
-pub use machine::{Answers, Machine, Predictor, Sigmoid, Svm, Task, class_pairs};
+pub use machine::{
+    Answers, Blend, Machine, Predictor, Sigmoid, Svm, Swap, Swapper, Task, Threshold, class_pairs,
+    class_score,
+};
 pub use memory::{Budget, OutOfMemory, Reservation};
 pub use parallel::run_tasks;
 pub use rows::{Row, Rows, SparseRows, Statistics};

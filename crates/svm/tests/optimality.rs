@@ -187,12 +187,16 @@ fn plain(kernel: Kernel, x: &[f64], z: &[f64]) -> f64 {
         Kernel::Rbf { gamma } => {
             (-gamma * x.iter().zip(z).map(|(x, z)| (x - z).powi(2)).sum::<f64>()).exp()
         }
+        Kernel::Laplace { gamma } => {
+            (-gamma * x.iter().zip(z).map(|(x, z)| (x - z).powi(2)).sum::<f64>().sqrt()).exp()
+        }
         Kernel::Sigmoid { gamma, coef0 } => (gamma * dot() + coef0).tanh(),
     }
 }
 
 const RBF: Kernel = Kernel::Rbf { gamma: 0.4 };
-const KERNELS: [Kernel; 4] = [
+const KERNELS: [Kernel; 5] = [
+    Kernel::Laplace { gamma: 0.5 },
     Kernel::Linear,
     RBF,
     Kernel::Poly { gamma: 0.3, coef0: 1.0, degree: 3 },

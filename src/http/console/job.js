@@ -23,8 +23,8 @@ function isActive(job) {
  */
 function shareDone({ phase, machines_done, machines, candidates_done, candidates }) {
   const isFolding = phase === "searching" || phase === "validating";
-  if (isFolding && candidates > 0) return candidates_done / candidates;
-  return machines > 1 ? machines_done / machines : undefined;
+  if (candidates > 0) return isFolding ? candidates_done / candidates : undefined;
+  return phase === "training" && machines > 1 ? machines_done / machines : undefined;
 }
 
 /**

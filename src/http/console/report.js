@@ -9,6 +9,7 @@ const METRICS = [
   ["accuracy", "Accuracy", percent],
   ["balanced_accuracy", "Balanced accuracy", percent],
   ["auc", "AUC", figure],
+  ["average_precision", "Average precision", figure],
   ["log_loss", "Log loss", figure],
   ["rmse", "RMSE", figure],
   ["mae", "MAE", figure],
@@ -143,7 +144,7 @@ export function columnsCard({ columns }) {
  * @param {object} model
  * @returns {Child}
  */
-export function searchCard({ search, params }) {
+export function searchCard({ search, validation }) {
   if (!search) return false;
   const names = [...new Set(search.flatMap((trial) => Object.keys(trial.params)))];
   const row = (trial) => [
@@ -152,9 +153,12 @@ export function searchCard({ search, params }) {
       : trial.status.replace("_", " "),
     figure(trial.score),
     ...names.map((name) => figure(trial.params[name])),
+    [trial.weighting && `columns, round ${trial.weighting}`, trial.balanced && "classes"]
+      .filter(Boolean)
+      .join("; ") || "–",
     trial.folds,
   ];
   const bestFirst = search.toSorted((a, b) => (b.status === "best") - (a.status === "best"));
-  const headings = ["Outcome", params.metric ?? "Score", ...names, "Folds"];
+  const headings = ["Outcome", validation?.metric ?? "Score", ...names, "Weights", "Folds"];
   return card("Search", table("Candidates", headings, bestFirst.map(row)));
 }

@@ -9,7 +9,7 @@ import { typeChoices } from "./format.js";
 import { followJob } from "./job.js";
 
 const FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx", "libsvm", "npy"];
-const KERNELS = ["rbf", "linear", "poly", "sigmoid", "precomputed"];
+const KERNELS = ["rbf", "laplace", "linear", "poly", "sigmoid", "precomputed"];
 
 /**
  * @param {string} name

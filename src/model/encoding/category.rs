@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, Key, Substitutions, TrainingColumn};
 use crate::error::{Result, quoted};
 use crate::input::{Cell, Cells, Distinct, Markers, Source};
 use crate::model::codes::{CodeBook, Leniency, loose_code, spelling_of};
@@ -137,6 +137,10 @@ pub(super) fn refuse_nested(source: Source<'_>, distinct: &Distinct) -> Result<(
 impl TrainingColumn for CategoryColumn {
     fn kind(&self) -> ColumnKind {
         ColumnKind::Category
+    }
+
+    fn key(&self, row: usize) -> Option<Key> {
+        Some(Key::Code(self.codes[row]))
     }
 
     fn most_features(&self) -> usize {

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, Key, Substitutions, TrainingColumn};
 use super::{gaps, median, present};
 use crate::error::Result;
 use crate::input::{DAY, DateSpelling, Source};
@@ -144,6 +144,10 @@ impl Date {
 impl TrainingColumn for DateColumn {
     fn kind(&self) -> ColumnKind {
         ColumnKind::Date
+    }
+
+    fn key(&self, row: usize) -> Option<Key> {
+        Some(Key::Amount(self.moments[row]))
     }
 
     fn most_features(&self) -> usize {

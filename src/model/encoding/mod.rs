@@ -74,10 +74,23 @@ pub trait TrainingColumn: Send + Sync {
         None
     }
 
+    /// What a row's cell can be compared by, unless that is too much to tell.
+    fn key(&self, row: usize) -> Option<Key> {
+        self.numbers().map(|values| Key::Amount(values[row]))
+    }
+
     /// How many values each of its cells has.
     fn cell_len(&self) -> usize {
         1
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Key {
+    /// NaN if it is missing.
+    Amount(f64),
+    /// The same for the same cell, and in no order.
+    Code(u32),
 }
 
 /// What an encoding needs to know about the rest of the training.

@@ -8,7 +8,7 @@ use svm::{Budget, Reservation};
 
 use super::category::refuse_nested;
 use super::terms::{self, Bags, Lexicon, SORTS, TERM_BYTES, TermSet};
-use super::{Block, Encoder, Encoding, Entries, Fitting, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, Key, TrainingColumn};
 use crate::error::Result;
 use crate::input::{Cells, Distinct, Source};
 use crate::model::{ColumnKind, ColumnReport};
@@ -117,6 +117,10 @@ impl TextColumn {
 impl TrainingColumn for TextColumn {
     fn kind(&self) -> ColumnKind {
         ColumnKind::Text
+    }
+
+    fn key(&self, row: usize) -> Option<Key> {
+        Some(Key::Code(self.counted.codes[row]))
     }
 
     fn most_features(&self) -> usize {

@@ -1,15 +1,13 @@
 //! Platt scaling: a sigmoid for each machine, fitted on decision values of rows it did not see.
 
 use super::setup::Examples;
-use super::{Formulation, Targets, Trainer, largest_feasible_nu, stratified_folds};
+use super::{Folds, Formulation, Targets, Trainer, largest_feasible_nu};
 use crate::machine::Observation;
 use crate::{Error, Machine, Sigmoid, Svm, run_tasks};
 
-const FOLDS: usize = 5;
-
 impl Trainer<'_> {
-    /// How many fits calibration amounts to, for [`Trainer::new`].
-    pub const CALIBRATION_FITS: usize = 4;
+    /// LIBSVM's number of folds for calibration.
+    pub const CALIBRATION_FOLDS: usize = 5;
 
     /// Gives each machine of `svm`, which this trainer fitted with these arguments, its sigmoid.
     /// `class_weights` are the factors that the set's weights hold for each class, or none. They
@@ -20,12 +18,11 @@ impl Trainer<'_> {
         formulation: Formulation,
         tol: f64,
         class_weights: &[f64],
-        seed: u64,
+        folds: &Folds,
     ) -> Result<(), Error> {
         let Targets::Classes { labels, .. } = self.set.targets else {
             return Err(Error::Invalid("only classifiers have probabilities"));
         };
-        let folds = stratified_folds(labels, FOLDS, seed);
         let observe = |examples: &Examples, values: Vec<f64>| -> Vec<Observation> {
             let observation = |(at, decision): (usize, f64)| {
                 let class = labels[examples.rows[at] as usize] as usize;
@@ -37,18 +34,17 @@ impl Trainer<'_> {
             };
             values.into_iter().enumerate().map(observation).collect()
         };
-        self.dataset.control().expect_machines(self.machines() * FOLDS);
+        self.dataset.control().expect_machines(self.machines() * folds.count);
         let sigmoids = run_tasks(self.machines(), |machine| {
             let all = self.examples(machine);
-            let observations = run_tasks(FOLDS, |fold| {
-                let is_held_out = |row: u32| folds[row as usize] as usize == fold;
-                let (training, held_out) =
-                    (all.filter(|row| !is_held_out(row)), all.filter(is_held_out));
+            let observations = run_tasks(folds.count, |fold| {
+                let training = all.filter(|row| folds.learns_from(fold, row as usize));
+                let held_out = all.filter(|row| folds.judges(fold, row as usize));
                 let values = self.score_held_out(&training, &held_out.rows, formulation, tol)?;
                 Ok::<_, Error>(observe(&held_out, values))
             })?;
             let validated = Sigmoid::fit(&observations.concat());
-            if validated.slope > 0.0 || all.smaller_class() >= FOLDS {
+            if validated.slope > 0.0 || all.smaller_class() >= Self::CALIBRATION_FOLDS {
                 return Ok(validated);
             }
             // A class with fewer rows than folds is too small to validate.

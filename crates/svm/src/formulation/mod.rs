@@ -8,7 +8,7 @@ mod trainer;
 
 use serde::{Deserialize, Serialize};
 
-pub use folds::stratified_folds;
+pub use folds::Folds;
 pub use trainer::Trainer;
 
 use crate::{Rows, Svm};

@@ -187,6 +187,7 @@ impl<'a> Trainer<'a> {
                 support_rows,
                 machines,
                 class_weights: Vec::new(),
+                threshold: None,
             },
             summary,
             tube,

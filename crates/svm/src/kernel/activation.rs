@@ -1,29 +1,27 @@
 //! From inner products to kernel values: the second stage of a tile.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LOG2_E, SQRT_2};
 
 use pulp::Simd;
 
 use super::Kernel;
-use super::samples::Samples;
 use super::simd::{Lanes, Real, arch};
 
-/// Applies the kernel in place. `tile` has a line of `column_half_norms.len()` for each row.
+/// Applies the kernel in place. `tile` has a line of `column_half_norms.len()` for each row, of inner
+/// products or, for the Laplace kernel, of [distances](super::distance).
 #[pulp::with_simd(activate = arch())]
 #[inline(always)]
-pub fn activate_with<'a, S: Simd, T: Real>(
+pub fn activate_with<'a, S: Simd, T: Real, Halves: Iterator<Item = T>>(
     simd: S,
     kernel: Kernel,
-    samples: &'a Samples<T>,
-    rows: &'a [u32],
+    row_half_norms: Halves,
     column_half_norms: &'a [T],
     tile: &'a mut [T],
 ) {
     let (halves, tile) = (Lanes::<T, S>::view(column_half_norms), Lanes::<T, S>::view_mut(tile));
     let ((half_fours, half_rest), len) = (halves.as_chunks::<4>(), halves.len());
-    for (&row, line) in rows.iter().zip(tile.chunks_exact_mut(len)) {
-        let (row_half, (fours, rest)) =
-            (Lanes::splat(simd, samples.half_norm(row)), line.as_chunks_mut::<4>());
+    for (row_half, line) in row_half_norms.zip(tile.chunks_exact_mut(len)) {
+        let (row_half, (fours, rest)) = (Lanes::splat(simd, row_half), line.as_chunks_mut::<4>());
         apply::<T, S, 4>(simd, kernel, row_half, half_fours, fours);
         apply::<T, S, 1>(simd, kernel, row_half, half_rest.as_chunks().0, rest.as_chunks_mut().0);
     }
@@ -50,6 +48,16 @@ fn apply<T: Real, S: Simd, const N: usize>(
                     let nearness =
                         Lanes::new(simd, group[at]) - (Lanes::new(simd, halves[at]) + row_half);
                     values[at] = nearness.max(floor).min(zero);
+                }
+                *group = Lanes::exp2_times(values, scale).map(Lanes::vector);
+            }
+        }
+        Kernel::Laplace { gamma } => {
+            let scale = -SQRT_2 * gamma * LOG2_E;
+            let (ceiling, scale) = (constant(T::LOWEST_EXPONENT / scale), constant(scale));
+            for group in line {
+                for at in 0..N {
+                    values[at] = (zero - Lanes::new(simd, group[at])).max(zero).sqrt().min(ceiling);
                 }
                 *group = Lanes::exp2_times(values, scale).map(Lanes::vector);
             }

@@ -56,7 +56,7 @@ fn linear_sums(rows: &Rows, centre: &[f64], terms: &[(u32, f64)], targets: &[u32
     targets.iter().map(project).collect()
 }
 
-/// RBF and sigmoid values are at most 1, so that `f64` holds them once their argument is right.
+/// Radial and sigmoid values are at most 1, so that `f64` holds them once their argument is right.
 fn value(kernel: Kernel, row_number: usize, row: Row<'_>, target: Row<'_>) -> TwoFloat {
     match kernel {
         Kernel::Precomputed => target.get(row_number).into(),
@@ -65,6 +65,7 @@ fn value(kernel: Kernel, row_number: usize, row: Row<'_>, target: Row<'_>) -> Tw
             (dot(row, target) * gamma + coef0).powi(degree as i32)
         }
         Kernel::Sigmoid { gamma, coef0 } => (dot(row, target) * gamma + coef0).hi().tanh().into(),
+        Kernel::Laplace { gamma } => (-gamma * squared_distance(row, target).sqrt()).exp().into(),
         Kernel::Rbf { gamma } => (-gamma * squared_distance(row, target)).exp().into(),
     }
 }

@@ -75,11 +75,8 @@ impl<'a, T: Real> Gram<'a, T> {
 
     /// The length of every row in the kernel's space, if they have one and the same.
     pub fn row_length(&self) -> Option<f64> {
-        matches!(
-            self.source,
-            Source::Computed { layout: Layout { kernel: Kernel::Rbf { .. }, .. }, .. }
-        )
-        .then_some(1.0)
+        matches!(self.source, Source::Computed { layout, .. } if layout.kernel.is_radial())
+            .then_some(1.0)
     }
 
     fn is_costly(&self) -> bool {

@@ -38,11 +38,7 @@ impl Layout {
     /// `balanced` says that coefficients sum to zero, which lets a linear kernel be centred too.
     pub fn new(rows: &Rows, kernel: Kernel, balanced: bool) -> Self {
         let statistics = Statistics::of(rows);
-        let may_centre = match kernel {
-            Kernel::Rbf { .. } => true,
-            Kernel::Linear => balanced,
-            _ => false,
-        };
+        let may_centre = kernel.is_radial() || kernel == Kernel::Linear && balanced;
         let by_differences = rows.width() <= WIDEST_FORCED_DENSE
             && matches!(kernel, Kernel::Rbf { gamma } if gamma * reach(&statistics) > EXPANSION_LIMIT);
         if statistics.density() <= SPARSE_DENSITY && !by_differences {
@@ -105,6 +101,10 @@ impl Layout {
         self.slots.is_none() && !self.by_differences && self.head >= DEEP
     }
 
+    pub fn keeps_columns(&self) -> bool {
+        matches!(self.kernel, Kernel::Laplace { .. })
+    }
+
     /// w·centre: what centring takes out of Σ coefficient × K(row, u) under the linear kernel.
     pub fn centring_shift(&self, rows: &Rows, terms: &[(u32, f64)]) -> f64 {
         if self.kernel != Kernel::Linear || self.centre.is_empty() {
@@ -131,7 +131,8 @@ impl Layout {
     /// The size of `rows` rows as [`Panels`](super::Panels) of `T`, at most.
     pub fn panel_bytes<T>(&self, rows: usize) -> usize {
         let postings = if self.tail > 0 { self.sample_bytes::<T>(rows) + self.tail * 8 } else { 0 };
-        (rows + 64) * (self.head + 1) * size_of::<T>() + postings
+        let kept = if self.keeps_columns() { self.sample_bytes::<T>(rows) } else { 0 };
+        (rows + 64) * (self.head + 1) * size_of::<T>() + postings + kept
     }
 }
 

@@ -9,6 +9,7 @@ mod activation;
 mod block;
 mod cache;
 mod dataset;
+mod distance;
 mod extended;
 mod gram;
 mod layout;
@@ -23,6 +24,7 @@ mod weights;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use activation::activate;
 pub(crate) use block::Block;
 pub(crate) use dataset::Dataset;
 pub(crate) use gram::{Change, Gram};
@@ -42,6 +44,8 @@ pub enum Kernel {
     Poly { gamma: f64, coef0: f64, degree: u32 },
     /// exp(−γ‖x−z‖²)
     Rbf { gamma: f64 },
+    /// exp(−γ‖x−z‖), which LIBSVM lacks.
+    Laplace { gamma: f64 },
     /// tanh(γ x·z + coef0)
     Sigmoid { gamma: f64, coef0: f64 },
     /// A row holds its kernel values against every training row.
@@ -49,6 +53,11 @@ pub enum Kernel {
 }
 
 impl Kernel {
+    /// Whether it depends on the distance between rows alone.
+    pub(crate) fn is_radial(self) -> bool {
+        matches!(self, Self::Rbf { .. } | Self::Laplace { .. })
+    }
+
     /// K(x, x) for a row of this squared norm.
     fn on_diagonal(self, squared_norm: f64) -> f64 {
         match self {
@@ -56,7 +65,7 @@ impl Kernel {
             Self::Poly { gamma, coef0, degree } => {
                 (gamma * squared_norm + coef0).powi(degree as i32)
             }
-            Self::Rbf { .. } => 1.0,
+            Self::Rbf { .. } | Self::Laplace { .. } => 1.0,
             Self::Sigmoid { gamma, coef0 } => (gamma * squared_norm + coef0).tanh(),
         }
     }
@@ -70,6 +79,7 @@ impl Kernel {
                 f64::from(degree) * (gamma * squared_norm + coef0.abs()).powf(degree.into())
             }
             Self::Rbf { gamma } => 1.0 + 2.0 * gamma * squared_norm,
+            Self::Laplace { gamma } => 1.0 + distance::ERROR_GROWTH * gamma * squared_norm.sqrt(),
             Self::Sigmoid { gamma, coef0 } => 2.0 + gamma * squared_norm + coef0.abs(),
         }
     }
@@ -77,7 +87,7 @@ impl Kernel {
     /// Whether `f32` has the range, and for RBF the digits, for rows up to this squared norm.
     pub(crate) fn suits_f32(self, largest_squared_norm: f64) -> bool {
         let ceiling = match self {
-            Self::Rbf { .. } | Self::Sigmoid { .. } => 2e4,
+            Self::Rbf { .. } | Self::Laplace { .. } | Self::Sigmoid { .. } => 2e4,
             _ => 1e12,
         };
         (1e-12..1e24).contains(&largest_squared_norm)

@@ -10,6 +10,7 @@ use super::product::{self, TailCursors};
 use super::samples::Samples;
 use super::simd::{Aligned, Real, padded};
 use super::weights::Weights;
+use super::{Kernel, distance};
 use crate::parallel::for_each_piece;
 use crate::{Control, Error};
 
@@ -94,10 +95,12 @@ impl<T: Real> Operator<'_, T> {
                 if let Some(tail) = &mut tail {
                     tail.add(first_row, columns.clone(), values);
                 }
+                if let Kernel::Laplace { .. } = layout.kernel {
+                    distance::from_products(samples, rows, panels, first_column, values);
+                }
                 activate(
                     layout.kernel,
-                    samples,
-                    rows,
+                    rows.iter().map(|&row| samples.half_norm(row)),
                     &panels.half_norms()[columns.clone()],
                     values,
                 );

@@ -16,6 +16,8 @@ pub struct Panels<T> {
     posting_starts: Vec<u32>,
     postings: Vec<Entry<T>>,
     half_norms: Aligned<T>,
+    /// The columns as rows, if the kernel [needs their differences](super::distance).
+    columns: Samples<T>,
 }
 
 impl<T: Real> Panels<T> {
@@ -32,7 +34,16 @@ impl<T: Real> Panels<T> {
             .zip(columns)
             .for_each(|(half_norm, &row)| *half_norm = samples.half_norm(row));
         let (posting_starts, postings) = invert(layout.tail, samples, columns);
-        Self { len: columns.len(), head, values, posting_starts, postings, half_norms }
+        let kept = samples.select(if layout.keeps_columns() { columns } else { &[] });
+        Self {
+            len: columns.len(),
+            head,
+            values,
+            posting_starts,
+            postings,
+            half_norms,
+            columns: kept,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -50,6 +61,10 @@ impl<T: Real> Panels<T> {
     pub fn postings(&self, feature: u32) -> &[Entry<T>] {
         let span = &self.posting_starts[feature as usize..][..2];
         &self.postings[span[0] as usize..span[1] as usize]
+    }
+
+    pub fn columns(&self) -> &Samples<T> {
+        &self.columns
     }
 
     pub fn half_norms(&self) -> &[T] {

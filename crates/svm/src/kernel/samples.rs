@@ -38,6 +38,8 @@ pub struct Samples<T> {
     storage: Storage<T>,
     /// ‖x‖²/2, with the features that the layout has no slot for.
     half_norms: Vec<T>,
+    /// The rows that have such features, in order, with the sum of their squares.
+    unseen: Vec<(u32, f64)>,
 }
 
 impl<T: Real> Samples<T> {
@@ -50,11 +52,20 @@ impl<T: Real> Samples<T> {
     ) -> Self {
         let mut half_norms = vec![T::default(); count];
         let row = |at: usize| rows.row(index(at));
+        let mut unseen = Vec::new();
         let storage = match &layout.slots {
-            None => dense(layout, row, &mut half_norms),
-            Some(slots) => sparse(layout, slots, row, &mut half_norms),
+            None => {
+                let wider = (0..count)
+                    .filter(|&at| rows.width() > layout.head && row(at).width() > layout.head);
+                unseen.extend(wider.map(|at| (at as u32, squares_beyond(row(at), layout.head))));
+                dense(layout, row, &mut half_norms)
+            }
+            Some(slots) => sparse(layout, slots, row, &mut half_norms, &mut unseen),
         };
-        Self { head: layout.head, storage, half_norms }
+        for &(row, squares) in &unseen {
+            half_norms[row as usize] += T::of(squares / 2.0);
+        }
+        Self { head: layout.head, storage, half_norms, unseen }
     }
 
     pub fn all(layout: &Layout, rows: &Rows) -> Self {
@@ -63,6 +74,44 @@ impl<T: Real> Samples<T> {
 
     pub fn chosen(layout: &Layout, rows: &Rows, chosen: &[u32]) -> Self {
         Self::new(layout, rows, chosen.len(), |at| chosen[at] as usize)
+    }
+
+    /// A copy of some rows, all of whose features have slots.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let (mut values, mut bounds, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        for &row in rows {
+            match self.get(row) {
+                Sample::Dense(own) => values.extend_from_slice(own),
+                Sample::Sparse { head, tail } => {
+                    bounds.extend([entries.len(), entries.len() + head.len()]);
+                    entries.extend(head.iter().chain(tail));
+                }
+            }
+        }
+        let storage = if bounds.is_empty() {
+            Storage::Dense(values)
+        } else {
+            bounds.push(entries.len());
+            Storage::Sparse { bounds, entries }
+        };
+        let half_norms = rows.iter().map(|&row| self.half_norm(row)).collect();
+        Self { head: self.head, storage, half_norms, unseen: Vec::new() }
+    }
+
+    /// From differences, to a row that has the same layout and a slot for every feature.
+    pub fn squared_distance(&self, row: u32, others: &Self, other: u32) -> f64 {
+        let unseen = self.unseen.binary_search_by_key(&row, |&(row, _)| row);
+        unseen.map_or(0.0, |at| self.unseen[at].1)
+            + match (self.get(row), others.get(other)) {
+                (Sample::Dense(a), Sample::Dense(b)) => {
+                    a.iter().zip(b).map(|(a, b)| (a.f64() - b.f64()).powi(2)).sum()
+                }
+                (
+                    Sample::Sparse { head, tail },
+                    Sample::Sparse { head: other_head, tail: other_tail },
+                ) => squared_differences(head, other_head) + squared_differences(tail, other_tail),
+                _ => unreachable!("one layout stores all rows alike"),
+            }
     }
 
     pub fn len(&self) -> usize {
@@ -168,6 +217,26 @@ impl<T: Real> Samples<T> {
     }
 }
 
+fn squares_beyond(row: Row<'_>, width: usize) -> f64 {
+    let mut squares = 0.0;
+    row.for_each(|feature, value| squares += if feature < width { 0.0 } else { value * value });
+    squares
+}
+
+/// Σ (a − b)² over two lists of entries by ascending index.
+fn squared_differences<T: Real>(a: &[Entry<T>], b: &[Entry<T>]) -> f64 {
+    let (mut b, mut sum) = (b.iter().peekable(), 0.0);
+    for own in a {
+        while let Some(lone) = b.next_if(|other| other.index < own.index) {
+            sum += lone.value.f64().powi(2);
+        }
+        let other =
+            b.next_if(|other| other.index == own.index).map_or(0.0, |other| other.value.f64());
+        sum += (own.value.f64() - other).powi(2);
+    }
+    sum + b.map(|lone| lone.value.f64().powi(2)).sum::<f64>()
+}
+
 fn dense<'a, T: Real>(
     layout: &Layout,
     row: impl Fn(usize) -> Row<'a> + Sync,
@@ -188,12 +257,7 @@ fn dense<'a, T: Real>(
                 *exact = out.f64();
             }
             // Differences already cover the features that both sides have.
-            let mut norm = if layout.by_differences { 0.0 } else { dot(&exact, &exact) };
-            if row.width() > width {
-                row.for_each(|feature, value| {
-                    norm += if feature < width { 0.0 } else { value * value }
-                });
-            }
+            let norm = if layout.by_differences { 0.0 } else { dot(&exact, &exact) };
             *half_norm = T::of(norm / 2.0);
         }
         Ok::<(), Infallible>(())
@@ -206,6 +270,7 @@ fn sparse<'a, T: Real>(
     slots: &[u32],
     row: impl Fn(usize) -> Row<'a>,
     half_norms: &mut [T],
+    all_unseen: &mut Vec<(u32, f64)>,
 ) -> Storage<T> {
     let mut bounds = Vec::with_capacity(2 * half_norms.len() + 1);
     let mut entries =
@@ -234,7 +299,8 @@ fn sparse<'a, T: Real>(
         bounds.extend([first, entries.len()]);
         entries.append(&mut tail);
         let seen: f64 = entries[first..].iter().map(|entry| entry.value.f64().powi(2)).sum();
-        *half_norm = T::of((seen + unseen) / 2.0);
+        *half_norm = T::of(seen / 2.0);
+        all_unseen.extend((unseen != 0.0).then_some((at as u32, unseen)));
     }
     bounds.push(entries.len());
     Storage::Sparse { bounds, entries }

@@ -53,6 +53,7 @@ pub trait Real:
     fn vector_div<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn vector_min<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn vector_max<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn vector_sqrt<S: Simd>(simd: S, a: Self::Vector<S>) -> Self::Vector<S>;
     fn vector_mul_add<S: Simd>(simd: S, abc: [Self::Vector<S>; 3]) -> Self::Vector<S>;
     /// `if a > b { c } else { d }`
     fn vector_choose<S: Simd>(simd: S, abcd: [Self::Vector<S>; 4]) -> Self::Vector<S>;
@@ -65,7 +66,7 @@ pub trait Real:
 /// pulp names each operation once per type; this maps those names onto [`Real`].
 macro_rules! real {
     ($real:ident, $bits:ident, $vector:ident, $lowest:expr, $series:expr,
-     [$splat:ident $fma:ident $greater:ident $select:ident $sum:ident $largest:ident],
+     [$splat:ident $sqrt:ident $fma:ident $greater:ident $select:ident $sum:ident $largest:ident],
      $($ours:ident = $theirs:ident),*) => {
         impl Real for $real {
             type Vector<S: Simd> = S::$vector;
@@ -87,6 +88,10 @@ macro_rules! real {
             fn $ours<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
                 simd.$theirs(a, b)
             })*
+            #[inline(always)]
+            fn vector_sqrt<S: Simd>(simd: S, a: S::$vector) -> S::$vector {
+                simd.$sqrt(a)
+            }
             #[inline(always)]
             fn vector_mul_add<S: Simd>(simd: S, [a, b, c]: [S::$vector; 3]) -> S::$vector {
                 simd.$fma(a, b, c)
@@ -118,12 +123,12 @@ macro_rules! real {
 
 real!(f32, u32, f32s, -60.0,
     [0.0013264723893065787, 0.009671512869549228, 0.05550733754247228, 0.24022242080363398, 0.6931469775914945, 1.0],
-    [splat_f32s mul_add_e_f32s greater_than_f32s select_f32s reduce_sum_f32s reduce_max_f32s],
+    [splat_f32s sqrt_f32s mul_add_e_f32s greater_than_f32s select_f32s reduce_sum_f32s reduce_max_f32s],
     vector_add = add_f32s, vector_sub = sub_f32s, vector_mul = mul_f32s, vector_div = div_f32s,
     vector_min = min_f32s, vector_max = max_f32s);
 real!(f64, u64, f64s, -500.0,
     [7.041799792470264e-9, 1.0208525813223956e-7, 1.321563032467745e-6, 1.5252658189984607e-5, 0.00015403530046664404, 0.0013333558228412132, 0.009618129107935306, 0.05550410866446004, 0.24022650695909198, 0.6931471805599504, 1.0],
-    [splat_f64s mul_add_e_f64s greater_than_f64s select_f64s reduce_sum_f64s reduce_max_f64s],
+    [splat_f64s sqrt_f64s mul_add_e_f64s greater_than_f64s select_f64s reduce_sum_f64s reduce_max_f64s],
     vector_add = add_f64s, vector_sub = sub_f64s, vector_mul = mul_f64s, vector_div = div_f64s,
     vector_min = min_f64s, vector_max = max_f64s);
 
@@ -168,6 +173,11 @@ impl<T: Real, S: Simd> Lanes<T, S> {
     #[inline(always)]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
         Self(self.0, T::vector_mul_add(self.0, [self.1, factor.1, addend.1]))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0, T::vector_sqrt(self.0, self.1))
     }
 
     #[inline(always)]

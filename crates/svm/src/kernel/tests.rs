@@ -6,7 +6,8 @@ use super::simd::{FORCED_ARCH, Real, padded};
 use super::*;
 use crate::{Control, Formulation, Row, Rows, Targets, Trainer, TrainingSet};
 
-const KERNELS: [Kernel; 4] = [
+const KERNELS: [Kernel; 5] = [
+    Kernel::Laplace { gamma: 0.3 },
     Kernel::Linear,
     Kernel::Poly { gamma: 0.05, coef0: 1.0, degree: 5 },
     Kernel::Rbf { gamma: 0.03 },
@@ -42,6 +43,9 @@ fn plain(kernel: Kernel, x: Row<'_>, z: Row<'_>) -> f64 {
         Kernel::Poly { gamma, coef0, degree } => (gamma * dot + coef0).powi(degree as i32),
         Kernel::Rbf { gamma } => {
             (-gamma * pairs().map(|(x, z)| (x - z).powi(2)).sum::<f64>()).exp()
+        }
+        Kernel::Laplace { gamma } => {
+            (-gamma * pairs().map(|(x, z)| (x - z).powi(2)).sum::<f64>().sqrt()).exp()
         }
         Kernel::Sigmoid { gamma, coef0 } => (gamma * dot + coef0).tanh(),
     }
@@ -102,6 +106,23 @@ fn tiles_and_sums_match_a_plain_loop() {
             }
         }
     });
+}
+
+#[test]
+fn laplace_keeps_the_distances_of_near_copies() {
+    for (width, density) in [(5, 1.0), (70, 1.0), (90, 0.1), (3000, 0.004)] {
+        let originals = random_rows(40, width, |_| density);
+        let copy = |at: usize| {
+            let mut row = originals.row(at % 40).to_dense(width);
+            row[at % 3] += [0.0, 0.0, 1e-4, 1e-3, 1e-2, 0.1][at / 40];
+            row
+        };
+        let rows = Rows::dense(240, width, (0..240).flat_map(copy).collect::<Vec<f64>>());
+        let streamed: Vec<u32> = (0..240).step_by(19).collect();
+        at_every_level(|| {
+            check_operator::<f32>(&rows, Kernel::Laplace { gamma: 0.3 }, &streamed, 1e-5)
+        });
+    }
 }
 
 #[test]

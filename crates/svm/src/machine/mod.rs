@@ -4,6 +4,7 @@ mod expansion;
 mod predictor;
 mod probability;
 mod scorer;
+mod swapper;
 mod voting;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub use predictor::{Answers, Predictor};
 pub(crate) use probability::Observation;
 pub use probability::Sigmoid;
+pub use swapper::{Blend, Swap, Swapper};
+pub use voting::class_score;
 
 use crate::rows::weighted_sum;
 use crate::{Kernel, Rows};
@@ -29,6 +32,31 @@ pub struct Svm {
     /// With probabilities, the class with the most weight × probability is predicted. Empty if all
     /// weigh the same.
     pub class_weights: Vec<f64>,
+    /// With two classes or one, it decides in place of the sign and the class weights.
+    pub threshold: Option<Threshold>,
+}
+
+/// Where one of two classes begins to be predicted.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Threshold {
+    /// 0 or 1.
+    pub class: u32,
+    /// The class's probability or, without probabilities, the decision value. Class 0 lies below that.
+    pub value: f64,
+}
+
+impl Threshold {
+    /// Replaces the classes of two-class answers.
+    pub fn apply(self, answers: &mut Answers) {
+        for (row, class) in answers.classes.iter_mut().enumerate() {
+            let is_reached = match answers.probabilities.get(2 * row + self.class as usize) {
+                Some(&probability) => probability >= self.value,
+                None if self.class == 0 => answers.values[row] <= self.value,
+                None => answers.values[row] >= self.value,
+            };
+            *class = if is_reached { self.class } else { 1 - self.class };
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -93,9 +121,20 @@ impl Svm {
         self.classes() > 0 && self.machines.iter().all(|machine| machine.sigmoid.is_some())
     }
 
-    /// Multiplies a row's probabilities by the class weights, so that the largest is the prediction.
-    pub fn weigh(&self, probabilities: &mut [f64]) {
-        probabilities.iter_mut().zip(&self.class_weights).for_each(|(p, weight)| *p *= weight);
+    /// The decision value at which the prediction changes, unless probabilities decide.
+    pub fn boundary(&self) -> f64 {
+        self.threshold
+            .filter(|_| !self.has_probabilities())
+            .map_or(0.0, |threshold| threshold.value)
+    }
+
+    /// The factors that make the largest probability the prediction. Empty if all are the same.
+    pub fn probability_weights(&self) -> Vec<f64> {
+        match self.threshold.filter(|_| self.has_probabilities()) {
+            Some(Threshold { class: 0, value }) => vec![1.0 - value, value],
+            Some(Threshold { value, .. }) => vec![value, 1.0 - value],
+            None => self.class_weights.clone(),
+        }
     }
 
     /// w = Σ αᵢyᵢxᵢ, which is the decision function's slope under the linear kernel.
@@ -137,7 +176,13 @@ impl Svm {
             Err("a machine's coefficients do not match the support vectors")
         } else if ![0, self.classes()].contains(&self.class_weights.len()) {
             Err("the class weights do not match the classes")
-        } else if matches!(self.kernel, Kernel::Rbf { gamma } if gamma < 0.0) {
+        } else if self
+            .threshold
+            .is_some_and(|it| it.class > 1 || machines > 1 || self.task == Task::Regression)
+        {
+            Err("the threshold does not match the classes")
+        } else if matches!(self.kernel, Kernel::Rbf { gamma } | Kernel::Laplace { gamma } if gamma < 0.0)
+        {
             Err("gamma is negative")
         } else {
             Ok(())
@@ -148,6 +193,11 @@ impl Svm {
     pub fn bytes(&self) -> usize {
         let terms: usize = self.machines.iter().map(|machine| machine.terms.len() + 16).sum();
         let rows = &self.support_vectors;
-        rows.bytes() + rows.stored() * 12 + terms * 48 + rows.width() * 16 + rows.len() * 32
+        let copies = if let Kernel::Laplace { .. } = self.kernel { 3 } else { 1 };
+        rows.bytes()
+            + copies * rows.stored() * 12
+            + terms * 48
+            + rows.width() * 16
+            + rows.len() * 32
     }
 }

@@ -63,9 +63,10 @@ impl Predictor {
     }
 
     pub fn predict(&self, rows: &Rows, control: &Control) -> Result<Answers, Error> {
-        let parts = self.in_blocks(rows, self.block_rows(), control, |span| {
-            Ok(self.decide(&self.decision_values(rows, span)?))
-        })?;
+        let parts =
+            self.in_blocks(rows, (self.block_rows(), self.cycles_per_row), control, |span| {
+                Ok(self.decide(&self.decision_values(rows, span)?))
+            })?;
         Ok(parts.into_iter().reduce(Answers::followed_by).unwrap_or_default())
     }
 
@@ -76,17 +77,18 @@ impl Predictor {
         else {
             return Ok(self.predict(rows, control)?.classes);
         };
-        let parts = self.in_blocks(rows, self.block_rows(), control, |span| {
-            let decisions = self.evaluate(rows, span, Precision::Rough)?;
-            let judged = self
-                .decide(&decisions)
-                .classes
-                .into_iter()
-                .zip(decisions.chunks(self.biases.len()));
-            Ok(judged
-                .map(|(class, line)| (class, self.is_beyond_doubt(class as usize, line, error)))
-                .collect::<Vec<_>>())
-        })?;
+        let parts =
+            self.in_blocks(rows, (self.block_rows(), self.cycles_per_row), control, |span| {
+                let decisions = self.evaluate(rows, span, Precision::Rough)?;
+                let judged = self
+                    .decide(&decisions)
+                    .classes
+                    .into_iter()
+                    .zip(decisions.chunks(self.biases.len()));
+                Ok(judged
+                    .map(|(class, line)| (class, self.is_beyond_doubt(class as usize, line, error)))
+                    .collect::<Vec<_>>())
+            })?;
         let (mut classes, certain): (Vec<u32>, Vec<bool>) = parts.into_iter().flatten().unzip();
         let doubtful: Vec<u32> =
             (0..rows.len() as u32).filter(|&row| !certain[row as usize]).collect();
@@ -100,11 +102,14 @@ impl Predictor {
 
     /// Whether no vote is close, or `class` clearly beats every other, which no vote can undo.
     fn is_beyond_doubt(&self, class: usize, decisions: &[f64], error: f64) -> bool {
+        if let [decision] = decisions {
+            return (decision - self.svm.boundary()).abs() > error;
+        }
         let is_won = |((negative, positive), &decision): ((usize, usize), &f64)| {
             (class != negative || decision < -error) && (class != positive || decision > error)
         };
         decisions.iter().all(|decision| decision.abs() > error)
-            || class_pairs(self.svm.classes().max(2)).zip(decisions).all(is_won)
+            || class_pairs(self.svm.classes()).zip(decisions).all(is_won)
     }
 
     /// Many classes make many decision values, which only ever exist for one block.
@@ -115,7 +120,7 @@ impl Predictor {
     fn in_blocks<T: Send>(
         &self,
         rows: &Rows,
-        block: usize,
+        (block, cycles_per_row): (usize, f64),
         control: &Control,
         work: impl Fn(Range<usize>) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
@@ -123,7 +128,7 @@ impl Predictor {
             control.check().and_then(|()| work(index * block..rows.len().min((index + 1) * block)))
         };
         let blocks = 0..rows.len().div_ceil(block);
-        if blocks.len() < 2 || rows.len() as f64 * self.cycles_per_row < WORTH_SPLITTING {
+        if blocks.len() < 2 || rows.len() as f64 * cycles_per_row < WORTH_SPLITTING {
             return blocks.map(work).collect();
         }
         blocks.into_par_iter().with_max_len(4).map(work).collect()
@@ -158,7 +163,8 @@ impl Predictor {
         map: impl Fn(usize, &[f64], &[f64]) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
         let unfolded = Scorer::unfolded(&self.svm);
-        let parts = self.in_blocks(rows, 16, control, |span| {
+        // What `map` costs is not known, so it is always shared out.
+        let parts = self.in_blocks(rows, (16, f64::INFINITY), control, |span| {
             let kernel = unfolded.as_ref().unwrap_or(&self.scorer).kernel_lines(
                 &self.svm,
                 rows,
@@ -205,9 +211,15 @@ impl Predictor {
             {
                 couple(&self.svm.machines, line, precedence, out);
                 weighted.copy_from_slice(out);
-                self.svm.weigh(&mut weighted);
+                weighted
+                    .iter_mut()
+                    .zip(&self.svm.class_weights)
+                    .for_each(|(p, weight)| *p *= weight);
                 *class = first_best(&weighted, precedence) as u32;
             }
+        }
+        if let Some(threshold) = self.svm.threshold {
+            threshold.apply(&mut answers);
         }
         answers
     }

@@ -182,8 +182,8 @@ impl Tiled {
             if let Some((error, margin)) =
                 svm.kernel.suits_f32(largest).then(|| tiled.probe(svm, &single)).flatten()
             {
-                // Far from the support vectors an RBF fades, where the other kernels' errors grow.
-                let reach = if let Kernel::Rbf { .. } = svm.kernel { 1e30 } else { 4.0 * largest };
+                // Far from the support vectors a radial kernel fades, where the other kernels' errors grow.
+                let reach = if svm.kernel.is_radial() { 1e30 } else { 4.0 * largest };
                 let excess_error = (error > 0.7 * ACCURACY * margin).then_some(error);
                 if excess_error.is_none() {
                     tiled.double = OnceLock::new();

@@ -15,9 +15,21 @@ pub fn vote(decisions: &[f64], precedence: &[usize], scores: &mut [f64]) -> usiz
         scores[negative] -= decision;
     }
     for (score, votes) in scores.iter_mut().zip(&votes) {
-        *score = votes + *score / (3.0 * (score.abs() + 1.0));
+        *score = votes + squeezed(*score);
     }
     first_best(&votes, precedence)
+}
+
+fn squeezed(sum: f64) -> f64 {
+    sum / (3.0 * (sum.abs() + 1.0))
+}
+
+/// One of [`vote`]'s scores, from the machines that pit `class` against each other class in turn.
+pub fn class_score(class: usize, decisions: &[f64]) -> f64 {
+    let (as_positive, as_negative) = decisions.split_at(class);
+    let votes = as_positive.iter().filter(|&&decision| decision >= 0.0).count()
+        + as_negative.iter().filter(|&&decision| decision < 0.0).count();
+    votes as f64 + squeezed(as_positive.iter().sum::<f64>() - as_negative.iter().sum::<f64>())
 }
 
 /// The class with the highest value, a tie going to the one that comes first in `precedence`.
