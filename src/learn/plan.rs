@@ -55,7 +55,7 @@ impl Plan {
         };
         let threshold = ThresholdRule::of(&recipe, classes, probability)?;
         let metric = metric(&recipe, machine_type, classes, threshold)?;
-        let chooses_threshold = threshold.is_some_and(|rule| rule.given().is_none());
+        let chooses_threshold = threshold.is_some_and(ThresholdRule::chooses);
         let space = Space::new(
             &recipe,
             &data,
@@ -93,6 +93,10 @@ impl Plan {
 
     pub fn searches(&self) -> bool {
         self.points.len() > 1 || self.recipe.auto_search
+    }
+
+    pub fn chooses_threshold(&self) -> bool {
+        self.threshold.is_some_and(ThresholdRule::chooses)
     }
 
     pub fn first_phase(&self) -> Phase {

@@ -20,6 +20,11 @@ const MOST_GROWTH: usize = 5;
 const RARE_ROWS: usize = 150;
 /// Candidates rank as they do at the usual tolerance, in about two thirds of the time.
 const SEARCH_TOL: f64 = 0.01;
+/// A threshold that rests on fewer positive rows than this moves with the luck of the folds. Each row's
+/// value is then the mean from several shuffles of them, unless there are too many rows for that.
+const STEADY_POSITIVES: usize = 1000;
+const SHUFFLES: usize = 4;
+const MOST_SHUFFLED_ROWS: usize = 30_000;
 
 pub struct Choice {
     pub point: Point,
@@ -100,17 +105,20 @@ impl<'a> Search<'a> {
             self.validator(&plan.data.rows, &[], plan.recipe.seed),
             self.tracker,
         );
-        let is_calibrated_later = plan.probability && !race.probability;
-        self.expect(plan.points.len() + usize::from(is_calibrated_later));
-        race.run_all(&plan.points, self.control)?;
-        let best = race.best()?;
-        let (point, trials) =
-            (race.entries[best].point, plan.searches().then(|| race.trials(best, self.whole)));
-        let (validation, threshold) = if is_calibrated_later {
-            self.validate(point, race.validator)?
-        } else {
-            race.validator.report(&race.entries[best])?
-        };
+        let is_validated_again = plan.probability && !race.probability || self.shuffles() > 1;
+        let (mut point, mut trials, mut report) = (plan.points[0], None, None);
+        let compared = if plan.searches() || !is_validated_again { plan.points.len() } else { 0 };
+        self.expect(compared + if is_validated_again { self.shuffles() } else { 0 });
+        if compared > 0 {
+            race.run_all(&plan.points, self.control)?;
+            let best = race.best()?;
+            (point, trials) =
+                (race.entries[best].point, plan.searches().then(|| race.trials(best, self.whole)));
+            report = (!is_validated_again).then(|| race.validator.report(&race.entries[best]));
+        }
+        let validator = |seed| Ok(self.validator(&plan.data.rows, &[], seed));
+        let (validation, threshold) =
+            report.unwrap_or_else(|| self.validate(point, plan.recipe.seed, validator))?;
         Ok(Choice {
             point,
             column_weights: plan.data.column_weights.clone(),
@@ -122,8 +130,11 @@ impl<'a> Search<'a> {
 
     fn automatically(&self) -> Result<Choice> {
         let (plan, seed, sample) = (self.plan, self.plan.recipe.seed, self.sample());
-        // Beside its steps, each round of weights has a teacher here and one in the validation, and its lanes.
-        self.expect(plan.points.len() + climb::MOST_STEPS + 4 * climb::POWERS.len() + 1);
+        // Each round of weights has two lanes and a teacher, which every validation fits again.
+        let rounds = climb::POWERS.len();
+        self.expect(
+            plan.points.len() + climb::MOST_STEPS + 3 * rounds + self.shuffles() * (rounds + 1),
+        );
         // Counting iterations, and not seconds, keeps the result the same on every machine.
         let mut bounded = self.control.clone();
         bounded.iteration_limit = Some(100_000 + 30 * sample.len() as u64);
@@ -142,35 +153,57 @@ impl<'a> Search<'a> {
             round => ColumnWeights::mean(&weightings[round]),
         };
 
-        // The folds that chose the winner flatter it, so it is validated on others.
-        let other_seed = !seed;
-        let validator = if sample.len() < plan.data.rows.len()
-            && plan.threshold.is_some_and(|rule| rule.given().is_none())
-        {
+        let validator = |seed| {
             // A threshold only suits models of about as many rows as it was chosen on.
-            let mut validator = self.validator(&plan.data.rows, &sample, other_seed);
-            validator.weightings.resize(point.weighting + 1, vec![column_weights.clone()]);
-            validator
-        } else {
-            let mut validator = self.validator(&sample, &[], other_seed);
+            if sample.len() < plan.data.rows.len() && plan.chooses_threshold() {
+                let mut validator = self.validator(&plan.data.rows, &sample, seed);
+                validator.weightings.resize(point.weighting + 1, vec![column_weights.clone()]);
+                return Ok(validator);
+            }
+            let mut validator = self.validator(&sample, &[], seed);
             for (teacher, power) in &rounds[..point.weighting] {
                 validator.learn_weights(teacher, *power, &bounded)?;
             }
-            validator
+            Ok(validator)
         };
-        let (validation, threshold) = self.validate(point, validator)?;
+        // The folds that chose the winner flatter it, so it is validated on others.
+        let (validation, threshold) = self.validate(point, !seed, validator)?;
         Ok(Choice { point, column_weights, threshold, validation, trials: Some(trials) })
     }
 
-    fn validate(
+    fn shuffles(&self) -> usize {
+        let (plan, rows) = (self.plan, &self.plan.data.rows);
+        let positives =
+            || rows.iter().filter(|&&row| plan.data.truth().class(row) == plan.positive).count();
+        let is_unsteady = plan.chooses_threshold()
+            && rows.len() <= MOST_SHUFFLED_ROWS
+            && positives() < STEADY_POSITIVES;
+        if is_unsteady && plan.recipe.order_by.is_none() { SHUFFLES } else { 1 }
+    }
+
+    /// `validator` makes one for a seed.
+    fn validate<'b>(
         &self,
         point: Point,
-        validator: Validator<'_>,
-    ) -> Result<(Option<Validation>, Option<ThresholdReport>)> {
-        let mut race = Race::new(self.plan, self.folds, validator, self.tracker);
-        race.probability = self.plan.probability;
-        race.run_all(&[point], self.control)?;
-        race.validator.report(&race.entries[race.best()?])
+        seed: u64,
+        validator: impl Fn(u64) -> Result<Validator<'b>>,
+    ) -> Result<(Option<Validation>, Option<ThresholdReport>)>
+    where
+        'a: 'b,
+    {
+        let run = |shuffle: usize| {
+            let seed = seed.wrapping_add((shuffle as u64) << 32);
+            let mut race = Race::new(self.plan, self.folds, validator(seed)?, self.tracker);
+            race.probability = self.plan.probability;
+            race.run_all(&[point], self.control)?;
+            race.best().map(|only| (race.entries.swap_remove(only), race.validator))
+        };
+        let (mut entry, validator) = run(0)?;
+        for shuffle in 1..self.shuffles() {
+            let (other, its_validator) = run(shuffle)?;
+            validator.blend(&mut entry, (&other, &its_validator), 1.0 / (shuffle + 1) as f64);
+        }
+        validator.report(&entry)
     }
 
     /// The rows that `search=auto` chooses on, which have each class in its share.

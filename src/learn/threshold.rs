@@ -62,6 +62,10 @@ impl ThresholdRule {
         if let Self::Given(value) = self { Some(value) } else { None }
     }
 
+    pub fn chooses(self) -> bool {
+        self.given().is_none()
+    }
+
     /// `ranking` is that of the out-of-fold values, if they have both classes.
     pub fn choose(self, ranking: impl FnOnce() -> Option<Ranking>) -> Result<f64> {
         if let Some(value) = self.given() {

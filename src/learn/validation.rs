@@ -247,6 +247,23 @@ impl<'a> Validator<'a> {
         }
     }
 
+    /// Moves an entry's two-class values a `share` of the way to those of the same rows in other folds.
+    pub fn blend(&self, entry: &mut Entry, (other, its_validator): (&Entry, &Self), share: f64) {
+        let theirs = its_validator.pool(other, 0..self.folds.count).answers;
+        let places: foldhash::HashMap<u32, usize> =
+            its_validator.held_out.concat().into_iter().zip(0..).collect();
+        let mix = |own: &mut [f64], theirs: &[f64], rows: &[u32], width: usize| {
+            for (line, row) in own.chunks_mut(width).zip(rows) {
+                let others = &theirs[places[row] * width..];
+                line.iter_mut().zip(others).for_each(|(own, other)| *own += share * (other - *own));
+            }
+        };
+        for (answers, rows) in entry.answers.iter_mut().zip(&self.held_out) {
+            mix(&mut answers.values, &theirs.values, rows, 1);
+            mix(&mut answers.probabilities, &theirs.probabilities, rows, 2);
+        }
+    }
+
     /// The answers of some folds, end to end, with each row's class or value.
     fn pool(&self, entry: &Entry, folds: Range<usize>) -> Pool<'_> {
         let (truth, rows) = (self.plan.data.truth(), self.held_out[folds.clone()].concat());
