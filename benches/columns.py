@@ -148,6 +148,9 @@ def encoding(binary: str, _: Path | None, scale: float) -> bool:
             body = as_csv(pandas.DataFrame({"cell": column_of(kind, y), "y": y}))
             with Service(binary) as service:
                 train = partial(service.train, "m", body, kernel="linear")
+                # The first training starts threads and pages in code, which no job reserves.
+                few = pandas.DataFrame({"cell": column_of(kind, y[:200]), "y": y[:200]})
+                service.train("m", as_csv(few), kernel="linear")
                 idle = service.peak_memory_mb()
                 reserved = most_reserved_mb(service, train)
                 used = service.peak_memory_mb() - idle
