@@ -2838,7 +2838,6 @@ paths:
                 version: 0.1.0
                 extensions:
                 - binary_tensor_data
-                - model_repository
         4XX:
           $ref: '#/components/responses/Error'
         5XX:

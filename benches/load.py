@@ -1,14 +1,18 @@
-"""Checks that the service stays quick beside a training, and within its memory under uploads."""
+"""Checks that the service stays quick beside large work, and within its memory under uploads."""
 
 from __future__ import annotations
 
 import gzip
+import json
 import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 from pathlib import Path
+from threading import Event
 
+import numpy as np
 import requests
 
 import formats
@@ -18,6 +22,7 @@ from service import Service, succeeded
 from wrk import load
 
 P99_MS = 10
+CROWDED_P99_MS = 50
 UPLOADS = 20
 OVERSHOOT = 1.25
 REFUSALS = {"413", "422", "429", "503"}
@@ -107,7 +112,69 @@ def memory(binary: str, scale: float) -> bool:
     return all([flood(binary, limit_mb, *each) for each in rounds])
 
 
-GROUPS = {group.__name__: group for group in (latency, memory)}
+def small_requests(row: list[float]) -> dict[str, tuple[str, bytes, dict[str, str]]]:
+    body = json.dumps({"x": row}).encode()
+    return {
+        "plain": ("/models/served/predict", body, {}),
+        "gzip": ("/models/served/predict", gzip.compress(body), {"content-encoding": "gzip"}),
+        "explain": ("/models/served/explain", body, {}),
+    }
+
+
+def stall_upload(service: Service, declared: int) -> HTTPConnection:
+    connection = service.connection()
+    connection.request("POST", "/models", b"{   ", {"content-length": str(declared)})
+    return connection
+
+
+def neighbours(binary: str, scale: float) -> bool:
+    """Small requests in turn, beside 200 stalled uploads, three large batches and a training."""
+    x, y, queries = generated.dense(5000)
+    batch = formats.npy(np.resize(queries, (int(1_000_000 * scale), x.shape[1])), None)
+    hard = formats.npy(*generated.dense(100_000, distance=1)[:2])
+    asked, stopped = small_requests(queries[0].tolist()), Event()
+    millis: dict[str, list[float]] = {name: [] for name in asked}
+    statuses: Counter[int] = Counter()
+    with Service(binary, "--memory-limit", "1GiB") as service, ThreadPoolExecutor(3) as pool:
+        service.train("served", formats.npy(x, y))
+        stalled = [stall_upload(service, 900 << 20 if at < 4 else 1000) for at in range(200)]
+        job = service.train("long", hard, c=100, wait=False).json()["id"]
+
+        def send_batches() -> Counter[int]:
+            connection, answers = service.connection(), Counter[int]()
+            while not stopped.is_set():
+                headers = {"content-type": batch.media_type}
+                connection.request("POST", asked["plain"][0], batch.content, headers)
+                reply = connection.getresponse()
+                answers[reply.status] += bool(reply.read())
+            return answers
+
+        batches = [pool.submit(send_batches) for _ in range(3)]
+        connection, end, fewest_loaded = service.connection(), time.monotonic() + 20 * scale, 1.0
+        while time.monotonic() < end:
+            for name, request in asked.items():
+                start = time.perf_counter()
+                connection.request("POST", *request)
+                reply = connection.getresponse()
+                statuses[reply.status] += bool(reply.read())
+                millis[name].append(1e3 * (time.perf_counter() - start))
+            fewest_loaded = min(fewest_loaded, service.metric("models_loaded"))
+            time.sleep(0.02)
+        state = succeeded(service.http.get(f"{service.url}/jobs/{job}")).json()["state"]
+        stopped.set()
+        batch_statuses = sum((batch.result() for batch in batches), Counter[int]())
+        peak = service.peak_memory_mb()
+    p99 = {name: float(np.percentile(times, 99)) for name, times in millis.items()}
+    print("  p99:", ", ".join(f"{name} {value:.1f} ms" for name, value in p99.items()))
+    print(
+        f"  small {dict(statuses)}, batches {dict(batch_statuses)}, {len(stalled)} stalled, the"
+        f" training {state}, at least {fewest_loaded:.0f} model loaded, peak {peak:.0f} MB"
+    )
+    all_succeed = set(statuses + batch_statuses) == {200} and state == "running"
+    return all_succeed and fewest_loaded == 1 and max(p99.values()) < CROWDED_P99_MS
+
+
+GROUPS = {group.__name__: group for group in (latency, neighbours, memory)}
 
 
 def main() -> None:

@@ -79,6 +79,10 @@ class Service:
         query = {"id": model, **body.options, **options}
         return succeeded(self.send("/models", body.content, body.media_type, **query))
 
+    def metric(self, name: str) -> float:
+        page = succeeded(self.http.get(f"{self.url}/metrics")).text
+        return float(page.split(f"\nwidelane_{name} ")[1].split()[0])
+
     def peak_memory_mb(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024

@@ -52,10 +52,13 @@ pub struct Settings {
     #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
+    #[serde(deserialize_with = "secret")]
     pub database_url: String,
     pub role: Role,
     threads: u16,
+    #[serde(deserialize_with = "secret")]
     pub api_key: String,
+    #[serde(deserialize_with = "secret")]
     pub predict_key: String,
     no_auth: bool,
     #[serde(deserialize_with = "list")]
@@ -72,6 +75,8 @@ pub struct Settings {
     pub body_timeout: Duration,
     #[serde(deserialize_with = "seconds")]
     pub header_timeout: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub idle_timeout: Duration,
     pub max_rows: u32,
     pub max_features: u32,
     pub max_classes: usize,
@@ -113,7 +118,15 @@ impl Settings {
     pub const DEFAULTS: &str = include_str!("../config/default.toml");
 
     pub fn load(flags: &Flags) -> Result<Self, String> {
-        let settings = Self::merge(flags).map_err(|error| format!("bad settings: {error}"))?;
+        let settings = Self::merge(flags).map_err(|error| match error {
+            // The parser goes on to quote the line, which may hold a secret.
+            config::ConfigError::FileParse { uri, cause } => format!(
+                "bad settings: {}: {}",
+                uri.unwrap_or_default(),
+                cause.to_string().lines().next().unwrap_or_default()
+            ),
+            error => format!("bad settings: {error}"),
+        })?;
         if settings.job_lease < Duration::from_secs(1) {
             return Err("bad settings: job_lease must be at least 1 second".into());
         }
@@ -124,6 +137,15 @@ impl Settings {
         let mut sources =
             Config::builder().add_source(File::from_str(Self::DEFAULTS, FileFormat::Toml));
         let defaults = sources.build_cloned()?;
+        // The image changes only defaults, so that a mounted file still counts.
+        if std::env::var_os("WIDELANE_IN_IMAGE").is_some() {
+            let port = std::env::var("PORT")
+                .ok()
+                .and_then(|port| port.trim().parse().ok())
+                .unwrap_or(8080u16);
+            let defaults = format!("listen = '0.0.0.0:{port}'\ndata_dir = '/data'");
+            sources = sources.add_source(File::from_str(&defaults, FileFormat::Toml));
+        }
         if let Some(path) =
             flags.config.clone().or_else(|| std::env::var_os("WIDELANE_CONFIG").map(Into::into))
         {
@@ -179,6 +201,11 @@ fn address<'de, D: Deserializer<'de>>(source: D) -> Result<SocketAddr, D::Error>
     first.ok_or_else(|| D::Error::custom(format!("{text:?} is not an address like 127.0.0.1:8080")))
 }
 
+/// A secret that was kept in a file often ends in a newline.
+fn secret<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
+    Ok(String::deserialize(source)?.trim().into())
+}
+
 fn seconds<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error> {
     const TEN_YEARS: f64 = 315e6;
     Duration::try_from_secs_f64(f64::deserialize(source)?.min(TEN_YEARS)).map_err(D::Error::custom)
@@ -221,7 +248,21 @@ fn size_or_auto<'de, D: Deserializer<'de>>(source: D) -> Result<usize, D::Error>
     let mut system = sysinfo::System::new()
         .map_err(|_| D::Error::custom("the machine's memory is unknown; give a size"))?;
     system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    // A container's limit is on the root of its cgroups, and a systemd unit's on the process's own.
+    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(
+            sysinfo::ProcessesToUpdate::Some(&[pid]),
+            false,
+            sysinfo::ProcessRefreshKind::nothing(),
+        );
+        system.process(pid)?.cgroup_limits()
+    });
+    let container = own
+        .into_iter()
+        .chain(system.cgroup_limits())
+        .map(|limits| limits.total_memory)
+        .min()
+        .unwrap_or(u64::MAX);
     // The rest is for code, stacks, the database's pages and what the allocator holds back.
     Ok(usize::try_from(system.total_memory().min(container) / 4 * 3).unwrap_or(usize::MAX))
 }

@@ -186,13 +186,13 @@ impl From<svm::OutOfMemory> for Error {
             Self::past_limit(
                 Kind::TooLarge,
                 "too_large",
-                format!("this needs {needed} of memory"),
+                format!("this needs at least {needed} of memory"),
                 "memory_limit",
                 limit,
             )
         } else {
             let message = format!(
-                "another {needed} does not fit in the memory limit of {limit} now; retry shortly, send less, or raise `memory_limit`"
+                "other work leaves no room for {needed} in the memory limit of {limit}; retry shortly, send less, or raise `memory_limit`"
             );
             Self::new(Kind::Unavailable, "memory_full", message)
         }

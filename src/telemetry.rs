@@ -26,7 +26,9 @@ pub fn start_logging(settings: &Settings) {
     match settings.log_format {
         LogFormat::Text | LogFormat::Auto if on_terminal => logs.with(format).init(),
         LogFormat::Text => logs.with(format.with_ansi(false)).init(),
-        LogFormat::Json | LogFormat::Auto => logs.with(format.json().flatten_event(true)).init(),
+        LogFormat::Json | LogFormat::Auto => {
+            logs.with(format.json().flatten_event(true).with_span_list(false)).init()
+        }
     }
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "panicked")));
 }

@@ -1,11 +1,14 @@
 //! Who may call what.
 
-use axum::http::header::{AUTHORIZATION, CONTENT_DISPOSITION, HOST, LOCATION, ORIGIN, RETRY_AFTER};
+use axum::http::header::{
+    AUTHORIZATION, CONTENT_DISPOSITION, HOST, LINK, LOCATION, ORIGIN, RETRY_AFTER,
+};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method};
 use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
+use super::answer::WARNINGS;
 use super::body::header;
 use super::middleware::REQUEST_ID;
 use crate::config::Settings;
@@ -117,6 +120,13 @@ pub fn cors(settings: &Settings) -> Result<Option<CorsLayer>, String> {
             .allow_origin(origins)
             .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
             .allow_headers(AllowHeaders::mirror_request())
-            .expose_headers([LOCATION, RETRY_AFTER, CONTENT_DISPOSITION, REQUEST_ID])
+            .expose_headers([
+                LOCATION,
+                RETRY_AFTER,
+                CONTENT_DISPOSITION,
+                LINK,
+                REQUEST_ID,
+                WARNINGS,
+            ])
     }))
 }

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use axum::http::HeaderValue;
+use axum::http::{HeaderName, HeaderValue};
 use axum::response::Response;
 use serde::{Serialize, Serializer};
-use svm::Reservation;
+use svm::Budget;
 use utoipa::ToSchema;
 
-use super::reply::{self, NUMBER_BYTES};
+use super::reply::{Buffer, NUMBER_BYTES};
 use crate::error::{Error, Result};
 use crate::input::options::{Shape, Spec, finite, one_of, spec};
 use crate::input::{Column, Options, Table};
@@ -16,6 +16,8 @@ use crate::model::{Detail, Label, Model, Predictions, Warning};
 use crate::registry::Loaded;
 
 const FIELDS: &[&str] = &["predictions", "decision_values", "probabilities"];
+
+pub const WARNINGS: HeaderName = HeaderName::from_static("widelane-warnings");
 
 pub const OUTPUTS: &[Spec] = &[
     spec(
@@ -197,32 +199,24 @@ impl<'a> Answer<'a> {
         named.filter_map(|(name, field)| Some((name, field?)))
     }
 
-    /// Its bytes in either format, at most.
-    pub fn size(&self) -> usize {
-        let kept = self
-            .keep
-            .iter()
-            .map(|column| 3 * column.cells.bytes() + NUMBER_BYTES * column.cells.len());
-        256 + self.fields().map(|(_, field)| field.size()).chain(kept).sum::<usize>()
-    }
-
     /// A CSV has no place for warnings, so their codes go in a header.
-    pub fn into_csv(self, held: Reservation) -> Result<Response> {
-        let bytes = self.write_csv().map_err(|error| Error::internal(error.to_string()))?;
-        let mut response = reply::accounted("text/csv; charset=utf-8", bytes, held);
+    pub fn into_csv(self, memory: &Budget) -> Result<Response> {
+        let mut buffer = Buffer::new(memory);
+        let written = self.write_csv(&mut buffer);
+        let mut response = buffer.into_response("text/csv; charset=utf-8", written)?;
         let codes: std::collections::BTreeSet<&str> =
             self.warnings.iter().map(|warning| warning.code.into()).collect();
         if let Some(codes) = HeaderValue::try_from(Vec::from_iter(codes).join(", "))
             .ok()
             .filter(|codes| !codes.is_empty())
         {
-            response.headers_mut().insert("widelane-warnings", codes);
+            response.headers_mut().insert(WARNINGS, codes);
         }
         Ok(response)
     }
 
-    fn write_csv(&self) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
-        let mut csv = csv::Writer::from_writer(Vec::new());
+    fn write_csv(&self, out: &mut Buffer<'_>) -> Result<(), Box<dyn std::error::Error>> {
+        let mut csv = csv::Writer::from_writer(out);
         let mut names: Vec<String> = self.keep.iter().map(|column| column.name.clone()).collect();
         for (name, field) in self.fields() {
             match field.shape() {
@@ -254,7 +248,7 @@ impl<'a> Answer<'a> {
             }
             csv.write_record(None::<&[u8]>)?;
         }
-        Ok(csv.into_inner()?)
+        Ok(csv.flush()?)
     }
 }
 

@@ -6,13 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::HeaderMap;
-use axum::http::header::{AsHeaderName, CONTENT_ENCODING, CONTENT_TYPE};
+use axum::http::header::{ACCEPT, AsHeaderName, CONTENT_ENCODING, CONTENT_TYPE};
 use bytes::Bytes;
 use futures_util::StreamExt;
 
-use super::App;
 use crate::error::{Error, Kind, Result};
-use crate::input::Payload;
+use crate::input::{Bounds, Payload};
+
+/// Once one part in so many of a declared body has come, the rest gets room that need not move.
+const EARNEST_SHARE: usize = 32;
 
 /// Shared with a request, to learn afterwards whether its body was left unread.
 #[derive(Clone)]
@@ -35,9 +37,9 @@ pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-pub async fn receive(app: App, request: Request) -> Result<Payload> {
+pub async fn receive(request: Request, bounds: Bounds<'_>) -> Result<Payload> {
     let (parts, body) = request.into_parts();
-    let limit = app.registry.settings.body_timeout;
+    let limit = bounds.settings.body_timeout;
     let too_slow = |_| {
         Error::past_limit(
             Kind::TooSlow,
@@ -47,7 +49,7 @@ pub async fn receive(app: App, request: Request) -> Result<Payload> {
             format!("{} seconds", limit.as_secs_f64()),
         )
     };
-    let bytes = tokio::time::timeout(limit, collect(app, body)).await.map_err(too_slow)??;
+    let bytes = tokio::time::timeout(limit, collect(body, bounds)).await.map_err(too_slow)??;
     if let Some(Unread(unread)) = parts.extensions.get() {
         unread.store(false, Relaxed);
     }
@@ -59,30 +61,52 @@ pub async fn receive(app: App, request: Request) -> Result<Payload> {
     })
 }
 
-async fn collect(app: App, body: Body) -> Result<Bytes> {
-    let limit = app.registry.settings.max_body;
+/// Memory is taken as bytes arrive, whatever length was declared.
+async fn collect(body: Body, bounds: Bounds<'_>) -> Result<Bytes> {
+    let limit = bounds.settings.max_body;
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     if declared > limit {
         return Err(Payload::too_large(limit));
     }
+    bounds.memory.check_possible(declared)?;
     let (mut bytes, mut held, mut chunks) =
-        (Vec::new(), app.registry.memory.reserve(declared)?, body.into_data_stream());
+        (Vec::new(), bounds.memory.nothing(), body.into_data_stream());
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| {
             Error::unreadable("incomplete_body", format!("the body broke off: {error}"))
         })?;
-        if bytes.is_empty() {
-            // A small body usually arrives whole, and needs no copy.
-            if chunk.len() == declared {
-                return Ok(chunk);
-            }
-            bytes.reserve_exact(declared);
+        // A small body usually arrives whole, and needs no copy.
+        if bytes.is_empty() && chunk.len() == declared {
+            return Ok(chunk);
         }
-        if bytes.len() + chunk.len() > limit {
+        let len = bytes.len() + chunk.len();
+        if len > limit {
             return Err(Payload::too_large(limit));
         }
-        Payload::make_room(&mut bytes, chunk.len(), &mut held)?;
+        if len <= declared && len >= declared / EARNEST_SHARE {
+            // Room that has not been written to takes no memory.
+            held.resize(len)?;
+            bytes.reserve_exact(declared - bytes.len());
+        } else {
+            Payload::make_room(&mut bytes, chunk.len(), &mut held)?;
+        }
         bytes.extend_from_slice(&chunk);
     }
     Ok(Payload::accounted(bytes, held))
+}
+
+/// The weight that `Accept` gives a media type by name, and how early it lists it.
+pub fn preference(headers: &HeaderMap, media_type: &str) -> (f64, std::cmp::Reverse<usize>) {
+    let weigh = |(at, range): (usize, &str)| {
+        let mut parts = range.split(';').map(str::trim);
+        parts.next().filter(|name| name.eq_ignore_ascii_case(media_type))?;
+        let weight =
+            parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok());
+        Some((weight.unwrap_or(1.0), std::cmp::Reverse(at)))
+    };
+    header(headers, ACCEPT)
+        .split(',')
+        .enumerate()
+        .find_map(weigh)
+        .unwrap_or((0.0, std::cmp::Reverse(0)))
 }

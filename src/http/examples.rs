@@ -95,7 +95,7 @@ pub fn response(operation: &str, status: &str, media_type: &str) -> Option<Value
             json!("# TYPE widelane_models_loaded gauge\nwidelane_models_loaded 1\n# EOF\n")
         }
         ("v2_server", _) => {
-            json!({"name": "widelane", "version": "0.1.0", "extensions": ["binary_tensor_data", "model_repository"]})
+            json!({"name": "widelane", "version": "0.1.0", "extensions": ["binary_tensor_data"]})
         }
         ("v2_live" | "v2_ready", _) => json!({"live": true, "ready": true}),
         ("v2_index", _) => json!([{"name": "street", "version": "1", "state": "READY"}]),

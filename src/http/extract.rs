@@ -88,7 +88,7 @@ impl FromRequestParts<App> for Chosen {
 
 pub struct Page {
     pub cursor: String,
-    limit: u32,
+    pub limit: u32,
 }
 
 impl Page {
@@ -100,17 +100,5 @@ impl Page {
             cursor: cursor.unwrap_or_default(),
             limit: options.whole("limit", 1, 1000)?.unwrap_or(100) as u32,
         })
-    }
-
-    /// One more than the page holds, which shows whether another follows.
-    pub fn to_fetch(&self) -> u32 {
-        self.limit + 1
-    }
-
-    /// Cuts `items` down to the page, and returns the cursor of the next one.
-    pub fn cut<T>(&self, items: &mut Vec<T>, cursor_of: impl Fn(&T) -> String) -> Option<String> {
-        let has_more = items.len() > self.limit as usize;
-        items.truncate(self.limit as usize);
-        items.last().filter(|_| has_more).map(cursor_of)
     }
 }

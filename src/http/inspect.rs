@@ -8,6 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::extract::{Chosen, Query, VERSION};
+use super::work::Work;
 use super::{App, reply};
 use crate::error::Result;
 use crate::input::options::{Shape, Spec, spec};
@@ -22,8 +23,8 @@ pub const AXES: &[Spec] = &[
     spec("y", Shape::Text, "The column on the vertical axis. Regression has its target there."),
 ];
 
-/// What a listed column takes in memory and in the answer, beside a long name.
-const IMPORTANCE_BYTES: usize = 200;
+/// What a listed column takes beside a long name.
+const IMPORTANCE_BYTES: usize = 80;
 
 #[derive(Serialize, ToSchema)]
 pub struct Importances<'a> {
@@ -43,13 +44,14 @@ pub async fn importance(
     Chosen(loaded): Chosen,
 ) -> Result<Response> {
     options.allow_only(&[VERSION])?;
-    let ranking = app.offload(&app.bulk, move |control| {
-        let held =
+    let work = Work::on(app, &loaded);
+    let ranking = work.run(f64::INFINITY, move |control| {
+        let _held =
             control.memory.reserve(loaded.model.pipeline.schema.row_len() * IMPORTANCE_BYTES)?;
         let importance = loaded.model.importance(control)?;
-        reply::large_json(
+        reply::json(
             &Importances { model: &loaded.id, version: loaded.version, importance },
-            held,
+            &control.memory,
         )
     });
     ranking.await
@@ -65,10 +67,10 @@ pub async fn solution(
     Chosen(loaded): Chosen,
 ) -> Result<Response> {
     options.allow_only(&[VERSION])?;
-    let writing = app.offload(&app.bulk, move |control| {
-        let held =
-            control.memory.reserve(loaded.model.solution_size() * (8 + reply::NUMBER_BYTES))?;
-        reply::large_json(&loaded.model.solution(), held)
+    let work = Work::on(app, &loaded);
+    let writing = work.run_over(loaded.bytes(), move |control| {
+        let _held = control.memory.reserve(loaded.model.solution_size() * 8)?;
+        reply::json(&loaded.model.solution(), &control.memory)
     });
     writing.await
 }
@@ -85,12 +87,13 @@ pub async fn plot(
 ) -> Result<Response> {
     options.allow_only(&[AXES, VERSION])?;
     let axes = [options.text("x")?, options.text("y")?];
-    let svg = app
-        .offload(&app.bulk, move |control| {
+    let work = Work::on(app, &loaded);
+    let svg = work
+        .run(f64::INFINITY, move |control| {
             crate::plot::draw(&loaded.model, &loaded.id, axes, control)
         })
         .await?;
-    let held = app.registry.memory.reserve(svg.len())?;
+    let held = work.memory.reserve(svg.len())?;
     let mut response = reply::accounted("image/svg+xml", svg.into_bytes(), held);
     response
         .headers_mut()

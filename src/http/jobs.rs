@@ -44,9 +44,8 @@ pub async fn list(State(app): State<App>, Query(options): Query) -> Result<Json<
         Page::new(&options)?,
         options.choice("state", JobState::NAMES)?.map_or("", JobState::name),
     );
-    let jobs = app.registry.store.jobs(&model, state, &page.cursor, page.to_fetch()).await?;
-    let mut jobs = jobs.into_iter().map(|job| app.jobs.freshen(job)).collect();
-    Ok(Json(JobList { next: page.cut(&mut jobs, |job| job.id.clone()), jobs }))
+    let (jobs, next) = app.registry.store.jobs(&model, state, &page.cursor, page.limit).await?;
+    Ok(Json(JobList { jobs: jobs.into_iter().map(|job| app.jobs.freshen(job)).collect(), next }))
 }
 
 /// Describe a job

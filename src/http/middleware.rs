@@ -1,37 +1,61 @@
 //! What every request passes through: its id, access, uniform errors, metrics and the log.
 
+use std::cell::LazyCell;
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header::{ALLOW, CONNECTION, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::header::{CONNECTION, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use foldhash::HashMap;
+use tracing::{Instrument, Level, Span};
+use utoipa::openapi::{PathItem, Paths};
 
 use super::App;
 use super::access::{self, Clearance};
 use super::body::{Unread, header};
 use crate::error::{Error, Kind, quoted};
+use crate::origin::Origin;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 pub struct Gate {
     app: App,
     /// The documented routes, whose names label the metrics.
-    routes: HashMap<&'static str, Clearance>,
+    routes: HashMap<&'static str, Route>,
+}
+
+struct Route {
+    needed: Clearance,
+    methods: String,
 }
 
 impl Gate {
-    pub fn new(app: App, routes: impl Iterator<Item = String>) -> Self {
-        Self {
-            app,
-            routes: routes
-                .map(|route| &*route.leak())
-                .map(|route| (route, Clearance::of_route(route)))
-                .collect(),
-        }
+    pub fn new(app: App, paths: Paths) -> Self {
+        let route = |(path, item): (String, PathItem)| {
+            let all = [
+                ("GET", item.get),
+                ("POST", item.post),
+                ("PUT", item.put),
+                ("DELETE", item.delete),
+            ];
+            let methods: Vec<&str> = all
+                .iter()
+                .filter(|(_, operation)| operation.is_some())
+                .map(|&(name, _)| name)
+                .collect();
+            let route = Route { needed: Clearance::of_route(&path), methods: methods.join(", ") };
+            (&*path.leak(), route)
+        };
+        Self { app, routes: paths.paths.into_iter().map(route).collect() }
     }
+}
+
+/// Who sent a request that has [passed](pass) the gate.
+pub fn origin(headers: &HeaderMap) -> Origin {
+    Origin::new(header(headers, REQUEST_ID), header(headers, TRACEPARENT))
 }
 
 pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next: Next) -> Response {
@@ -39,37 +63,46 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
     let (id, unread) = (request_id(&mut request), Unread::watch(&mut request));
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let matched = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    let (route, needed) = gate.routes.get_key_value(matched).map_or_else(
-        || ("other", Clearance::of_route(matched)),
-        |(&route, &needed)| (route, needed),
+    let (route, needed, methods) = gate.routes.get_key_value(matched).map_or_else(
+        || ("other", Clearance::of_route(matched), "GET"),
+        |(&name, route)| (name, route.needed, route.methods.as_str()),
     );
+    let traceparent = request.headers().get(TRACEPARENT).cloned();
+    let span = LazyCell::new(|| {
+        let traceparent = traceparent.as_ref().and_then(|value| value.to_str().ok());
+        Origin::new(id.to_str().unwrap_or_default(), traceparent.unwrap_or_default()).request_span()
+    });
+    // A prediction logs nothing until it ends, and then only makes its span if that line is wanted.
+    let during = if needed == Clearance::Predict { Span::none() } else { span.clone() };
 
     let mut response = match access::check(&registry.settings, needed, &method, request.headers()) {
-        Ok(()) => next.run(request).await,
+        Ok(()) => next.run(request).instrument(during).await,
         Err(refusal) => refusal.into_response(),
     };
     if response.status().as_u16() >= 400 && response.extensions().get::<Error>().is_none() {
-        response = in_json(&response, &method, uri.path());
+        response = in_json(response.status(), (&method, methods), uri.path());
     }
 
     let (status, elapsed) = (response.status().as_u16(), started.elapsed());
     registry.metrics.record_request(route, method_label(&method), status, elapsed);
     macro_rules! log {
         ($level:ident $(, $($more:tt)*)?) => {
-            tracing::$level!(request_id = id.to_str().ok(), %method, path = uri.path(), status, seconds = elapsed.as_secs_f64(), $($($more)*,)? "request")
+            if registry.settings.log_level >= Level::$level {
+                span.in_scope(|| tracing::event!(Level::$level, request_id = id.to_str().ok(), %method, path = uri.path(), status, seconds = elapsed.as_secs_f64(), $($($more)*,)? "request"))
+            }
         };
     }
     // Messages can quote users' data, so only the server's own faults are logged in full.
     match response.extensions().get::<Error>() {
         Some(error) if status >= 500 && needed != Clearance::Open => {
-            log!(error, code = &*error.details.code, %error)
+            log!(ERROR, code = &*error.details.code, %error)
         }
-        Some(error) => log!(info, code = &*error.details.code),
-        None if method.is_safe() || needed == Clearance::Predict => log!(debug),
-        None => log!(info),
+        Some(error) => log!(INFO, code = &*error.details.code),
+        None if method.is_safe() || needed == Clearance::Predict => log!(DEBUG),
+        None => log!(INFO),
     }
     let headers = response.headers_mut();
-    headers.insert(REQUEST_ID, id);
+    headers.insert(REQUEST_ID, id.clone());
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     // The connection is about to close, after an unread body or in a drain. A keep-alive client
     // must be told, or its next request would be cut off.
@@ -98,9 +131,9 @@ fn method_label(method: &Method) -> &'static str {
 }
 
 /// The router's own refusals, in the shape of every other error.
-fn in_json(plain: &Response, method: &Method, path: &str) -> Response {
+fn in_json(status: StatusCode, (method, allowed): (&Method, &str), path: &str) -> Response {
     let path = quoted(path);
-    let error = match plain.status() {
+    let error = match status {
         StatusCode::NOT_FOUND => Error::new(
             Kind::NotFound,
             "no_route",
@@ -109,16 +142,12 @@ fn in_json(plain: &Response, method: &Method, path: &str) -> Response {
         StatusCode::METHOD_NOT_ALLOWED => Error::new(
             Kind::MethodNotAllowed,
             "method_not_allowed",
-            format!("{path} does not take {method}; it takes {}", header(plain.headers(), ALLOW)),
+            format!("{path} does not take {method}; it takes {allowed}"),
         ),
         status if status.is_client_error() => {
             Error::unreadable("bad_request", format!("the request for {path} cannot be read"))
         }
         _ => Error::panicked(),
     };
-    let mut response = error.into_response();
-    response
-        .headers_mut()
-        .extend(plain.headers().get(ALLOW).map(|allowed| (ALLOW, allowed.clone())));
-    response
+    error.into_response()
 }

@@ -4,6 +4,7 @@
 mod access;
 mod answer;
 mod body;
+mod connection;
 mod examples;
 mod extract;
 mod inference;
@@ -16,11 +17,11 @@ mod operations;
 mod pages;
 mod predict;
 mod reply;
-mod scoring;
 mod server;
 mod tables;
 mod transfer;
 mod versions;
+mod work;
 
 use std::sync::Arc;
 
@@ -36,8 +37,10 @@ pub use server::serve;
 use crate::config::Role;
 use crate::error::{Error, Result};
 use crate::jobs::Jobs;
-use crate::pool::{Pool, Priority};
+use crate::pool::{Lanes, Pool, Priority, USUAL_LANES};
 use crate::registry::Registry;
+
+const REST: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// It lives as long as the process, so handlers share it without counting references.
 type App = &'static Service;
@@ -47,7 +50,7 @@ struct Service {
     jobs: Arc<Jobs>,
     /// For work on small bodies, which must not queue behind a large batch.
     quick: Pool,
-    bulk: Pool,
+    bulk: Lanes,
     draining: CancellationToken,
 }
 
@@ -55,12 +58,25 @@ impl Service {
     fn start(registry: Arc<Registry>) -> Result<App> {
         let threads = registry.settings.threads();
         Ok(Box::leak(Box::new(Self {
-            jobs: Jobs::start(registry.clone())?,
+            jobs: Jobs::start(registry.clone()),
             quick: Pool::new("quick", threads, Priority::Normal)?,
-            bulk: Pool::new("bulk", threads, Priority::Normal)?,
+            bulk: Lanes::new("bulk", USUAL_LANES, threads, Priority::Bulk),
             draining: CancellationToken::new(),
             registry,
         })))
+    }
+
+    /// The allocator keeps freed memory for the next large piece of work. If none comes, it goes back.
+    async fn return_memory(&self) {
+        loop {
+            tokio::time::sleep(REST).await;
+            let resting =
+                [&self.bulk, &self.jobs.readers, &self.jobs.slots, &self.registry.loaders]
+                    .map(Lanes::rest);
+            if !resting.contains(&false) {
+                _ = self.quick.run(|| Ok(rayon::broadcast(|_| crate::resident::give_back()))).await;
+            }
+        }
     }
 }
 
@@ -101,8 +117,7 @@ fn router(app: App) -> Result<Router, String> {
         if settings.role == Role::Worker { operation_routes() } else { api_routes() }
             .split_for_parts();
     let routes = if settings.role == Role::Worker { routes } else { routes.merge(pages::routes()) };
-    let gate: &'static _ =
-        Box::leak(Box::new(middleware::Gate::new(app, description.paths.paths.into_keys())));
+    let gate: &'static _ = Box::leak(Box::new(middleware::Gate::new(app, description.paths)));
     let on_panic = |_| axum::response::IntoResponse::into_response(Error::panicked());
     let routes = routes.layer((
         axum::middleware::from_fn_with_state(gate, middleware::pass),

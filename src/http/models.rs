@@ -8,9 +8,10 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::body::{header, receive};
+use super::body::header;
 use super::extract::{Named, PAGING, Page, Query, VERSION};
-use super::middleware::REQUEST_ID;
+use super::middleware::origin;
+use super::work::Work;
 use super::{App, reply};
 use crate::error::{Error, Result};
 use crate::jobs::{Submission, Submitted};
@@ -35,12 +36,14 @@ pub async fn train(State(app): State<App>, request: Request) -> Result<Response>
     if idempotency_key.as_ref().is_some_and(|key| !(1..=255).contains(&key.len())) {
         return Err(Error::option("Idempotency-Key", "must have 1 to 255 ASCII characters"));
     }
+    app.jobs.check_room()?;
+    let work = Work::new(app);
     let submission = Submission {
         prefers_async: header(headers, "prefer").contains("respond-async"),
-        request_id: header(headers, REQUEST_ID).into(),
+        origin: origin(headers),
         idempotency_key,
-        ticket: app.jobs.admit()?,
-        payload: receive(app, request).await?,
+        payload: work.receive(request).await?,
+        memory: work.memory,
     };
     Ok(match app.jobs.submit(submission).await? {
         Submitted::Trained(model) => reply::created(&model),
@@ -62,11 +65,18 @@ pub struct ModelList {
 ///
 /// By id, each with its live version.
 #[utoipa::path(get, path = "/models", tag = "models", operation_id = "list_models", responses((status = 200, description = "A page of models", body = ModelList)))]
-pub async fn list(State(app): State<App>, Query(options): Query) -> Result<Json<ModelList>> {
+pub async fn list(State(app): State<App>, Query(options): Query) -> Result<Response> {
     options.allow_only(&[PAGING])?;
     let page = Page::new(&options)?;
-    let mut models = app.registry.store.models(&page.cursor, page.to_fetch()).await?;
-    Ok(Json(ModelList { next: page.cut(&mut models, |model| model.id.clone()), models }))
+    let work = Work::new(app);
+    let records = app.registry.store.models(&page.cursor, page.limit, &work.memory).await?;
+    work.run_over(records.bytes, move |control| {
+        reply::json(
+            &ModelList { models: records.read(), next: records.next.clone() },
+            &control.memory,
+        )
+    })
+    .await
 }
 
 /// Describe a model

@@ -1,20 +1,22 @@
 //! The routes that put rows through a model: predict, evaluate and explain.
 
+use std::cell::Cell;
+
 use axum::extract::{Request, State};
-use axum::http::header::ACCEPT;
 use axum::response::Response;
-use serde::Serialize;
+use serde::ser::{Error as _, SerializeSeq};
+use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use super::answer::{Answer, OUTPUTS, Wanted};
-use super::body::{header, receive};
+use super::body::preference;
 use super::extract::{Chosen, VERSION, version_in};
-use super::scoring::score;
+use super::work::Work;
 use super::{App, reply};
 use crate::error::{Error, Result};
 use crate::input::options::{READING, Shape, Spec, spec};
-use crate::input::{Options, Payload, Table};
-use crate::model::{Explanation, Metrics, Warning};
+use crate::input::{Bounds, Options, Payload, Table};
+use crate::model::{Explainer, Explanation, Metrics, Model, Warning};
 use crate::registry::Loaded;
 
 pub const STRICT: &[Spec] = &[spec(
@@ -32,13 +34,13 @@ pub const EXPLAINING: &[Spec] =
 
 /// Reads the rows as the model expects them. `own` are the options of this route alone.
 fn read_rows(
-    app: App,
     loaded: &Loaded,
     payload: Payload,
+    bounds: Bounds<'_>,
     own: &[Spec],
     labelled: bool,
 ) -> Result<(Table, Options)> {
-    let (bounds, schema) = (app.registry.bounds(), &loaded.model.pipeline.schema);
+    let schema = &loaded.model.pipeline.schema;
     let document = payload.open(&[own, STRICT, READING, VERSION], bounds)?;
     drop(payload);
     let options = &document.options;
@@ -64,16 +66,18 @@ pub async fn predict(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let accepted = header(request.headers(), ACCEPT);
-    let as_csv = accepted
-        .find("text/csv")
-        .is_some_and(|csv| accepted.find("application/json").is_none_or(|json| csv < json));
-    let read = move |loaded: &Loaded, payload| read_rows(app, loaded, payload, OUTPUTS, false);
-    score(
-        app,
+    let headers = request.headers();
+    let as_csv = preference(headers, "text/csv") > preference(headers, "application/json");
+    let work = Work::on(app, &loaded);
+    let payload = work.receive(request).await?;
+    let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
+        read_rows(loaded, payload, bounds, OUTPUTS, false)
+    };
+    work.score(
         loaded,
-        receive(app, request).await?,
+        payload,
         read,
+        Model::prediction_cycles,
         move |loaded, mut table, options, control| {
             let wanted = Wanted::new(&options, &loaded.model, &mut table)?;
             let predictions =
@@ -81,8 +85,11 @@ pub async fn predict(
             app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
             drop(table);
             let answer = Answer::new(loaded, &predictions, &wanted);
-            let held = control.memory.reserve(answer.size())?;
-            if as_csv { answer.into_csv(held) } else { reply::large_json(&answer, held) }
+            if as_csv {
+                answer.into_csv(&control.memory)
+            } else {
+                reply::json(&answer, &control.memory)
+            }
         },
     )
     .await
@@ -106,20 +113,31 @@ pub async fn evaluate(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let read = move |loaded: &Loaded, payload| read_rows(app, loaded, payload, EVALUATING, true);
-    score(app, loaded, receive(app, request).await?, read, |loaded, mut table, options, control| {
-        let held = control.memory.reserve((loaded.model.labels().len() + 16).pow(2) * 16)?;
-        let (metrics, warnings) = loaded.model.evaluate(
-            &mut table,
-            options.text("target")?.as_deref(),
-            is_strict(&options)?,
-            control,
-        )?;
-        reply::large_json(
-            &Evaluation { model: &loaded.id, version: loaded.version, metrics, warnings },
-            held,
-        )
-    })
+    let work = Work::on(app, &loaded);
+    let payload = work.receive(request).await?;
+    let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
+        read_rows(loaded, payload, bounds, EVALUATING, true)
+    };
+    work.score(
+        loaded,
+        payload,
+        read,
+        Model::prediction_cycles,
+        |loaded, mut table, options, control| {
+            let _confusion =
+                control.memory.reserve((loaded.model.labels().len() + 16).pow(2) * 8)?;
+            let (metrics, warnings) = loaded.model.evaluate(
+                &mut table,
+                options.text("target")?.as_deref(),
+                is_strict(&options)?,
+                control,
+            )?;
+            reply::json(
+                &Evaluation { model: &loaded.id, version: loaded.version, metrics, warnings },
+                &control.memory,
+            )
+        },
+    )
     .await
 }
 
@@ -128,10 +146,31 @@ pub struct Explanations<'a> {
     model: &'a str,
     version: u32,
     /// One for each row.
-    explanations: Vec<Explanation>,
+    #[schema(value_type = Vec<Explanation>)]
+    explanations: &'a AsWritten<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     warnings: Vec<Warning>,
+}
+
+/// Explanations that are only made as they are written, a block at a time.
+struct AsWritten<'a> {
+    explainer: Explainer<'a>,
+    fault: Cell<Option<Error>>,
+}
+
+impl Serialize for AsWritten<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut list = out.serialize_seq(None)?;
+        for block in self.explainer.blocks() {
+            let explanations = block.map_err(|error| {
+                self.fault.set(Some(error));
+                S::Error::custom("a block failed")
+            })?;
+            explanations.iter().try_for_each(|explanation| list.serialize_element(explanation))?;
+        }
+        list.end()
+    }
 }
 
 /// Explain predictions
@@ -144,16 +183,26 @@ pub async fn explain(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let payload = receive(app, request).await?;
-    let explaining = app.offload(&app.bulk, move |control| {
-        let (mut table, options) = read_rows(app, &loaded, payload, EXPLAINING, false)?;
-        let top = options.whole("top", 0, 1_000_000)?.unwrap_or(5) as usize;
-        let (explanations, warnings, held) =
-            loaded.model.explain(&mut table, top, is_strict(&options)?, control)?;
-        reply::large_json(
-            &Explanations { model: &loaded.id, version: loaded.version, explanations, warnings },
-            held,
-        )
-    });
-    explaining.await
+    let work = Work::on(app, &loaded);
+    let payload = work.receive(request).await?;
+    let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
+        read_rows(loaded, payload, bounds, EXPLAINING, false)
+    };
+    work.score(
+        loaded,
+        payload,
+        read,
+        Model::explanation_cycles,
+        |loaded, mut table, options, control| {
+            let top = options.whole("top", 0, 1_000_000)?.unwrap_or(5) as usize;
+            let (explainer, warnings) =
+                loaded.model.explainer(&mut table, top, is_strict(&options)?, control)?;
+            let explanations = &AsWritten { explainer, fault: Cell::new(None) };
+            let all =
+                Explanations { model: &loaded.id, version: loaded.version, explanations, warnings };
+            reply::json(&all, &control.memory)
+                .map_err(|error| explanations.fault.take().unwrap_or(error))
+        },
+    )
+    .await
 }

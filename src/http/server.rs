@@ -2,26 +2,21 @@
 
 use std::time::Duration;
 
-use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::connection::converse;
 use super::{Service, router};
 use crate::config::Settings;
 use crate::registry::Registry;
 
-/// How long a refused client may go on sending before its connection is cut.
-const LINGER: Duration = Duration::from_secs(15);
 /// For the last answers and the last writes to the database.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub async fn serve(settings: Settings) -> Result<(), String> {
+    raise_file_limit();
     let listener = TcpListener::bind(settings.listen).await;
     let listener = listener.map_err(|error| {
         format!("cannot listen on {}: {error}; give another address with --listen", settings.listen)
@@ -34,17 +29,20 @@ pub async fn serve(settings: Settings) -> Result<(), String> {
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "listening on http://{address}");
 
     let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
+    tokio::spawn(app.return_memory());
     let accept = async {
+        let mut generation = closing.child_token();
         loop {
             match listener.accept().await {
                 Ok((stream, _)) => drop(connections.spawn(converse(
                     stream,
                     router.clone(),
                     settings,
-                    closing.child_token(),
+                    generation.child_token(),
                 ))),
                 Err(error) => {
-                    tracing::error!(%error, "cannot accept a connection");
+                    tracing::error!(%error, "cannot accept a connection, so idle ones are closed");
+                    std::mem::replace(&mut generation, closing.child_token()).cancel();
                     sleep(Duration::from_millis(100)).await;
                 }
             }
@@ -93,34 +91,12 @@ fn stop_signal() -> std::io::Result<impl Future<Output = bool>> {
     })
 }
 
-async fn converse(
-    mut stream: TcpStream,
-    router: Router,
-    settings: &Settings,
-    closing: CancellationToken,
-) {
-    _ = stream.set_nodelay(true);
-    // A client that stops reading would hold its answer's memory for ever.
+/// Each connection is an open file, and the usual soft limit is far below what the system allows.
+fn raise_file_limit() {
     #[cfg(target_os = "linux")]
-    let _ = rustix::net::sockopt::set_tcp_user_timeout(
-        &stream,
-        settings.body_timeout.as_millis().min(i32::MAX as u128) as u32,
-    );
     {
-        let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(settings.header_timeout);
-        let mut connection = std::pin::pin!(
-            builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router))
-        );
-        if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
-            connection.as_mut().graceful_shutdown();
-            _ = connection.await;
-        }
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let most = getrlimit(Resource::Nofile).maximum;
+        _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
     }
-    // Closing on unread bytes resets the connection, and a client that was refused while still
-    // sending would see that in place of the answer.
-    _ = stream.shutdown().await;
-    closing
-        .run_until_cancelled(timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())))
-        .await;
 }

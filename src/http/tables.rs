@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 
 use super::App;
-use super::body::receive;
+use super::work::Work;
 use crate::error::Result;
 use crate::learn::TableDescription;
 
@@ -14,6 +14,7 @@ use crate::learn::TableDescription;
 #[utoipa::path(post, path = "/tables/describe", tag = "models", operation_id = "describe_table",
     responses((status = 200, description = "The rows, columns and warnings", body = TableDescription)))]
 pub async fn describe(State(app): State<App>, request: Request) -> Result<Json<TableDescription>> {
-    let _ticket = app.jobs.admit()?;
-    app.jobs.describe(receive(app, request).await?).await.map(Json)
+    app.jobs.check_room()?;
+    let work = Work::new(app);
+    app.jobs.describe(work.receive(request).await?, work.memory).await.map(Json)
 }

@@ -5,8 +5,8 @@ use axum::http::header::{CONTENT_DISPOSITION, LINK};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde::Deserialize;
 
-use super::body::receive;
 use super::extract::{Chosen, Query, VERSION};
+use super::work::Work;
 use super::{App, reply};
 use crate::error::{Error, Kind, Result};
 use crate::input::decode_text;
@@ -50,18 +50,26 @@ pub async fn export(
 ) -> Result<Response> {
     options.allow_only(&[EXPORTING, VERSION])?;
     let format = options.choice("format", EXPORTS)?.unwrap_or(FileFormat::Native);
-    let writing = app.offload(&app.bulk, move |control| {
+    let work = Work::on(app, &loaded);
+    // ONNX is checked by scoring with it.
+    let bytes = if format == FileFormat::Onnx { usize::MAX } else { loaded.bytes() };
+    let writing = work.run_over(bytes, move |control| {
         const BINARY: &str = "application/octet-stream";
         const TEXT: &str = "text/plain; charset=utf-8";
         let (model, id, version) = (&loaded.model, &loaded.id, loaded.version);
         let (svm, needs_range) = (model.predictor.svm(), format == FileFormat::Libsvm && model.pipeline.scaler.is_some());
         let numbers = svm.support_vectors.stored() + svm.support_rows.len() * svm.classes().max(4) + 2 * model.pipeline.schema.width();
-        let held = control.memory.reserve(numbers * if format == FileFormat::Libsvm { 48 } else { 20 })?;
+        let held = control.memory.reserve(match format {
+            FileFormat::Native => 2 * model.file_bytes(),
+            FileFormat::Libsvm => numbers * 48,
+            FileFormat::LibsvmRange => model.pipeline.schema.width() * 96,
+            FileFormat::Onnx => numbers * 20,
+        })?;
         let (bytes, media_type, extension) = match format {
             FileFormat::Native => (native::write(model)?, BINARY, "widelane"),
             FileFormat::Libsvm => (libsvm_writer::write(model)?, TEXT, if needs_range { "scaled.model" } else { "model" }),
             FileFormat::LibsvmRange => (libsvm_writer::range(model)?, TEXT, "range"),
-            FileFormat::Onnx => (onnx::write(model, &control.memory)?, BINARY, "onnx"),
+            FileFormat::Onnx => (onnx::write(model, control)?, BINARY, "onnx"),
         };
         let name = (CONTENT_DISPOSITION, format!("attachment; filename=\"{id}-{version}.{extension}\""));
         let range = needs_range.then(|| (LINK, format!("</models/{id}/export?format=libsvm-range&version={version}>; rel=\"related\"; title=\"scale rows with svm-scale -r first\"")));
@@ -82,9 +90,10 @@ pub async fn import(
     request: Request,
 ) -> Result<Response> {
     check_id(&id)?;
-    let payload = receive(app, request).await?;
+    let work = Work::new(app);
+    let payload = work.receive(request).await?;
     let reading = app.bulk.run(move || {
-        let bounds = app.registry.bounds();
+        let bounds = work.bounds();
         let (bytes, _, options) = payload.unpack(bounds)?;
         options.allow_only(&[IMPORTING, PUBLISHING])?;
         let format = options.one("format", one_of(IMPORTS), |name| {

@@ -3,15 +3,19 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::App;
-use super::body::receive;
 use super::extract::{Named, PAGING, Page, Query};
+use super::work::Work;
+use super::{App, reply};
 use crate::error::{Error, Result};
 use crate::registry::not_found;
 use crate::store::Description;
+
+/// A promotion is a few bytes, however it was compressed.
+const MOST_UNPACKED: usize = 1 << 20;
 
 #[derive(Serialize, ToSchema)]
 pub struct VersionList {
@@ -29,7 +33,7 @@ pub async fn list(
     State(app): State<App>,
     Named { id, .. }: Named,
     Query(options): Query,
-) -> Result<Json<VersionList>> {
+) -> Result<Response> {
     options.allow_only(&[PAGING])?;
     let page = Page::new(&options)?;
     let after = if page.cursor.is_empty() {
@@ -39,14 +43,18 @@ pub async fn list(
             .parse()
             .map_err(|_| Error::option("cursor", "must be the `next` of an earlier page"))?
     };
-    let mut versions = app.registry.store.versions(&id, after, page.to_fetch()).await?;
-    if versions.is_empty() && after == 0 {
+    let work = Work::new(app);
+    let records = app.registry.store.versions(&id, after, page.limit, &work.memory).await?;
+    if records.is_empty() && after == 0 {
         return Err(not_found(&id, None));
     }
-    Ok(Json(VersionList {
-        next: page.cut(&mut versions, |model| model.version.to_string()),
-        versions,
-    }))
+    work.run_over(records.bytes, move |control| {
+        reply::json(
+            &VersionList { versions: records.read(), next: records.next.clone() },
+            &control.memory,
+        )
+    })
+    .await
 }
 
 /// Delete one version
@@ -74,8 +82,12 @@ pub async fn promote(
     Named { id, .. }: Named,
     request: Request,
 ) -> Result<Json<Description>> {
-    let payload = receive(app, request).await?;
-    let bytes = app.quick.run(move || payload.decompressed(app.registry.bounds())).await?;
+    let work = Work::new(app);
+    let payload = work.receive(request).await?;
+    let bytes = app
+        .quick
+        .run(move || work.memory.within(MOST_UNPACKED, || payload.decompressed(work.bounds())))
+        .await?;
     let Promotion { version } =
         serde_json::from_slice(&bytes[..bytes.len().min(4096)]).map_err(|error| {
             let message = format!("the body must be like {{\"version\": 2}}: {error}");

@@ -14,7 +14,8 @@ use super::options::{Spec, one_of};
 use super::{Bounds, Format, Options, decode_text, json};
 use crate::error::{Error, Kind, Result, quoted};
 
-const INFLATED_AT_ONCE: usize = 1 << 20;
+/// A body is decompressed in steps that grow from the first of these to the second.
+const INFLATED_AT_ONCE: (usize, usize) = (4 << 10, 1 << 20);
 
 /// A request as it arrived, which is also how a queued job stores it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -194,15 +195,12 @@ fn decompress(bytes: Bytes, encoding: &str, bounds: Bounds<'_>) -> Result<Bytes>
     };
     let (mut plain, mut held) = (Vec::new(), bounds.memory.nothing());
     loop {
-        Payload::make_room(&mut plain, INFLATED_AT_ONCE, &mut held)
+        let step = plain.len().clamp(INFLATED_AT_ONCE.0, INFLATED_AT_ONCE.1);
+        Payload::make_room(&mut plain, step, &mut held)
             .map_err(|error| error.within("decompressing the body"))?;
-        let added = decoder
-            .by_ref()
-            .take(INFLATED_AT_ONCE as u64)
-            .read_to_end(&mut plain)
-            .map_err(broken)?;
+        let added = decoder.by_ref().take(step as u64).read_to_end(&mut plain).map_err(broken)?;
         bounds.check_unpacked(plain.len())?;
-        if added < INFLATED_AT_ONCE {
+        if added < step {
             held.shrink_to(plain.len());
             return Ok(Payload::accounted(plain, held));
         }

@@ -20,6 +20,8 @@ pub struct Table {
     pub points_may_group: bool,
     /// Whether LIBSVM indices counted from 0.
     pub from_zero: bool,
+    /// How many keys of JSON records were not read, for being in only one record each.
+    pub lone_keys: usize,
     /// The line that each row starts on, if the format has lines.
     pub lines: Vec<u32>,
     pub held: Reservation,
@@ -72,6 +74,7 @@ impl Table {
             typed: true,
             points_may_group: false,
             from_zero: false,
+            lone_keys: 0,
             lines: Vec::new(),
             held,
         }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use svm::Control;
+use svm::{Budget, Control};
 use tokio::sync::OwnedSemaphorePermit;
+use tracing::Instrument;
 
 use super::Jobs;
 use super::run::Stop;
@@ -12,6 +13,7 @@ use crate::error::{Error, Kind, Result};
 use crate::input::options::{READING, Shape, Spec, spec};
 use crate::input::{Bounds, Document, Payload};
 use crate::learn::{self, Plan, Recipe, TRAINING, TableDescription};
+use crate::origin::Origin;
 use crate::registry::{check_id, not_found};
 use crate::store::{
     Claim, Description, Idempotency, JobRecord, JobState, NewJob, Promotion, new_id,
@@ -42,8 +44,9 @@ pub struct Submission {
     pub payload: Payload,
     pub prefers_async: bool,
     pub idempotency_key: Option<String>,
-    pub request_id: String,
-    pub ticket: OwnedSemaphorePermit,
+    pub origin: Origin,
+    /// The account that holds the body.
+    pub memory: Budget,
 }
 
 pub enum Submitted {
@@ -89,16 +92,20 @@ impl Jobs {
         )
     }
 
-    /// Leave to send a training, asked for before its body is read.
-    pub fn admit(&self) -> Result<OwnedSemaphorePermit> {
+    /// Refuses a training before its body is sent. Only one that has arrived takes a place.
+    pub fn check_room(&self) -> Result<()> {
+        if self.tickets.available_permits() == 0 { Err(self.queue_full()) } else { Ok(()) }
+    }
+
+    fn admit(&self) -> Result<OwnedSemaphorePermit> {
         self.tickets.clone().try_acquire_owned().map_err(|_| self.queue_full())
     }
 
     /// What a training would make of the request's table.
-    pub async fn describe(&self, payload: Payload) -> Result<TableDescription> {
-        let registry = self.registry.clone();
+    pub async fn describe(&self, payload: Payload, memory: Budget) -> Result<TableDescription> {
+        let (registry, _ticket) = (self.registry.clone(), self.admit()?);
         let describing = self.readers.run(move || {
-            let bounds = registry.bounds();
+            let bounds = registry.bounds(&memory);
             let document = payload.open(TRAINING_REQUEST, bounds)?;
             let recipe = Recipe::new(&document.options)?;
             let table = document.read(&recipe.expected(), bounds)?;
@@ -112,16 +119,16 @@ impl Jobs {
     }
 
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<Submitted> {
-        let Submission { payload, prefers_async, idempotency_key, request_id, ticket } = submission;
-        let registry = self.registry.clone();
+        let Submission { payload, prefers_async, idempotency_key, origin, memory } = submission;
+        let (registry, account, ticket) = (self.registry.clone(), memory.clone(), self.admit()?);
         let reading = self.readers.run(move || {
-            let document = payload.open(TRAINING_REQUEST, registry.bounds())?;
+            let document = payload.open(TRAINING_REQUEST, registry.bounds(&account))?;
             let idempotency =
                 idempotency_key.map(|key| Idempotency { key, fingerprint: fingerprint(&document) });
             // A waited training frees its body as soon as it is a table.
             let input =
                 (!document.options.flag("wait")?.unwrap_or(!prefers_async)).then_some(payload);
-            Ok((Request::read(document, registry.bounds())?, input, idempotency))
+            Ok((Request::read(document, registry.bounds(&account))?, input, idempotency))
         });
         let (request, input, idempotency) = reading.await?;
         let store = &self.registry.store;
@@ -152,7 +159,7 @@ impl Jobs {
                 id: &claim.job,
                 model: &claim.model,
                 state,
-                input: input.as_ref(),
+                input: input.as_ref().map(|payload| (payload, &origin)),
                 idempotency: idempotency.as_ref(),
             };
             if let Some(job) = store.create_job(new).await? {
@@ -160,7 +167,6 @@ impl Jobs {
             }
         };
         tracing::info!(
-            request_id,
             job = claim.job,
             model = claim.model,
             rows = request.plan.data.rows.len(),
@@ -170,15 +176,20 @@ impl Jobs {
             self.queued.notify_one();
             return Ok(Submitted::Queued(job.into()));
         }
-        let (this, active) = (self.clone(), self.activate(claim, true));
+        let span = origin.job_span(&claim.job, &claim.model);
+        let (this, active) = (self.clone(), self.activate(claim, true, memory));
         let _while_the_client_waits = active.stop_on_drop(Stop::ClientLeft);
-        let training = self.tasks.spawn(async move {
-            let _ticket = ticket;
-            this.supervise(&active, async {
-                this.train(&active, active.unless_stopped(this.slots.take()).await?, request).await
-            })
-            .await
-        });
+        let training = self.tasks.spawn(
+            async move {
+                let _ticket = ticket;
+                this.supervise(&active, async {
+                    this.train(&active, active.unless_stopped(this.slots.take()).await?, request)
+                        .await
+                })
+                .await
+            }
+            .instrument(span),
+        );
         training
             .await
             .unwrap_or_else(|_| Err(Error::panicked()))

@@ -5,7 +5,6 @@
 
 mod intake;
 mod run;
-mod slots;
 mod worker;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,18 +18,17 @@ pub use intake::{PUBLISHING, Submission, Submitted, TRAINING_REQUEST};
 
 use crate::config::Role;
 use crate::error::{Error, Kind, Result, quoted};
-use crate::pool::{Pool, Priority};
+use crate::pool::{Lanes, Priority, USUAL_LANES};
 use crate::registry::{Registry, is_valid_id};
 use crate::store::{JobRecord, JobState};
 use run::{Active, Stop};
-use slots::Slots;
 
 pub struct Jobs {
     registry: Arc<Registry>,
     /// Reads and checks bodies, so that bad input is refused without waiting for a slot.
-    readers: Pool,
-    slots: Slots,
-    /// One for each training request that this process is reading, holding or running.
+    pub readers: Lanes,
+    pub slots: Lanes,
+    /// One for each training request that this process has received whole, and not yet finished.
     tickets: Arc<Semaphore>,
     active: Mutex<HashMap<String, Arc<Active>>>,
     queued: Notify,
@@ -39,12 +37,12 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn start(registry: Arc<Registry>) -> Result<Arc<Self>> {
+    pub fn start(registry: Arc<Registry>) -> Arc<Self> {
         let settings = &registry.settings;
         let (threads, slots) = (settings.threads(), usize::from(settings.max_trainings.get()));
         let jobs = Arc::new(Self {
-            readers: Pool::new("read", threads, Priority::Background)?,
-            slots: Slots::new(slots, threads),
+            readers: Lanes::new("read", USUAL_LANES, threads, Priority::Background),
+            slots: Lanes::new("train", slots, threads, Priority::Background),
             tickets: Semaphore::new(slots + settings.max_queue as usize).into(),
             active: Mutex::default(),
             queued: Notify::new(),
@@ -56,7 +54,7 @@ impl Jobs {
         if jobs.registry.settings.role != Role::Api {
             jobs.tasks.spawn(jobs.clone().work());
         }
-        Ok(jobs)
+        jobs
     }
 
     fn active(&self) -> MutexGuard<'_, HashMap<String, Arc<Active>>> {

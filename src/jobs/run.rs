@@ -5,14 +5,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use svm::Control;
+use svm::{Budget, Control};
 use tokio_util::sync::CancellationToken;
 
 use super::Jobs;
 use super::intake::Request;
-use super::slots::Slot;
 use crate::error::{Error, Kind, Result};
 use crate::learn;
+use crate::pool::Lane;
 use crate::progress::{Phase, Progress, Tracker};
 use crate::registry::Publication;
 use crate::store::{Claim, Description, JobState};
@@ -31,7 +31,7 @@ pub struct Active {
     pub claim: Claim,
     pub waited: bool,
     pub tracker: Tracker,
-    control: Control,
+    pub control: Control,
     reason: OnceLock<Stop>,
     stopped: CancellationToken,
 }
@@ -73,8 +73,8 @@ impl Active {
 }
 
 impl Jobs {
-    pub(super) fn activate(&self, claim: Claim, waited: bool) -> Arc<Active> {
-        let mut control = Control::new(self.registry.memory.clone());
+    pub(super) fn activate(&self, claim: Claim, waited: bool, memory: Budget) -> Arc<Active> {
+        let mut control = Control::new(memory);
         control.cache_bytes =
             self.registry.settings.cache_size.min(self.registry.memory.limit() / 4);
         let active = Arc::new(Active {
@@ -97,7 +97,7 @@ impl Jobs {
     pub(super) async fn train(
         &self,
         active: &Arc<Active>,
-        slot: Slot,
+        slot: Lane,
         request: Request,
     ) -> Result<Description> {
         let Request { plan, promotion, .. } = request;
@@ -118,7 +118,11 @@ impl Jobs {
         let publication = training.await?;
         drop(slot);
         active.control.check()?;
-        let job = (active.claim.clone(), Progress { phase: Phase::Done, ..active.progress() });
+        let job = (
+            active.claim.clone(),
+            Progress { phase: Phase::Done, ..active.progress() },
+            active.stopped.clone(),
+        );
         self.registry.publish(active.claim.model.clone(), publication, promotion, Some(job)).await
     }
 
@@ -133,12 +137,9 @@ impl Jobs {
         let outcome =
             AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(Error::panicked()));
         done.cancel();
-        let (job, model) = (&active.claim.job, &active.claim.model);
         let (state, outcome) = match outcome {
             Ok(description) => {
                 tracing::info!(
-                    job,
-                    model,
                     version = description.version,
                     seconds = started.elapsed().as_secs_f64(),
                     "training succeeded"
@@ -147,7 +148,7 @@ impl Jobs {
             }
             Err(error) => {
                 let (state, error) = self.record_failure(active, error).await;
-                tracing::info!(job, model, state = state.name(), %error, "training did not publish");
+                tracing::info!(state = state.name(), %error, "training did not publish");
                 (state, Err(error))
             }
         };
@@ -160,7 +161,8 @@ impl Jobs {
     /// If the database cannot be told, the job's lease ends and the same follows from that.
     async fn record_failure(&self, active: &Active, error: Error) -> (JobState, Error) {
         let (store, claim) = (&self.registry.store, &active.claim);
-        let was_stopped = error.details.code == "cancelled";
+        let was_stopped = error.details.code == "cancelled"
+            || error.kind == Kind::Unavailable && active.stopped.is_cancelled();
         let (state, error) = match active.reason.get().filter(|_| was_stopped) {
             Some(Stop::ShuttingDown) if !active.waited => {
                 _ = store.hand_back(claim).await;
@@ -184,9 +186,7 @@ impl Jobs {
             ),
             _ if was_stopped => (JobState::Cancelled, error),
             _ if error.kind == Kind::Unavailable && !active.waited => {
-                // A job is not to blame for the memory that other trainings hold.
-                let is_alone = self.active().len() == 1;
-                _ = store.postpone(claim, &error.details, is_alone).await;
+                _ = store.postpone(claim, &error.details).await;
                 return (JobState::Queued, error);
             }
             _ => (JobState::Failed, error),

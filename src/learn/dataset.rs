@@ -74,6 +74,11 @@ impl Dataset {
             instructions.remove(position);
         }
         let mut warnings = Vec::from_iter(skip_totals(&mut table, totals.clone(), column.as_mut()));
+        if table.lone_keys > 0 {
+            let message =
+                format!("{} keys are each in only one record, and were left out", table.lone_keys);
+            warnings.push(Warning::new(WarningCode::ColumnLeftOut, message));
+        }
         if recipe.is_precomputed() {
             precomputed::check(&mut table)?;
         }

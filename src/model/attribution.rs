@@ -1,7 +1,7 @@
 //! What each column does to a machine's answers, found by swapping its cells between rows.
 
 use serde::Serialize;
-use svm::{Blend, Control, Row, Svm, Swap, Swapper, class_pairs, run_tasks};
+use svm::{Blend, Control, Row, Svm, Swap, Swapper, run_tasks};
 use utoipa::ToSchema;
 
 use super::{ColumnMap, Model, Sample, Schema};
@@ -57,14 +57,7 @@ impl<'a> Mixer<'a> {
 
     /// The machines that involve a class, by their other class; all of them if there is only one.
     pub(super) fn machines_of(&self, class: Option<usize>) -> Vec<usize> {
-        let involves = |&(_, (a, b)): &(usize, (usize, usize))| {
-            class.is_none_or(|class| class == a || class == b)
-        };
-        class_pairs(self.svm.classes().max(2))
-            .enumerate()
-            .filter(involves)
-            .map(|(at, _)| at)
-            .collect()
+        self.svm.machines_of(class).map(|(at, _)| at).collect()
     }
 
     /// Each column in which two rows differ, with what makes the first's cell the second's.

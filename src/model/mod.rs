@@ -26,7 +26,7 @@ use svm::Predictor;
 pub use attribution::{Importance, Mixer, Probe, Sensitivity};
 pub use binding::Binding;
 pub use evaluation::skip_totals;
-pub use explanation::Explanation;
+pub use explanation::{Explainer, Explanation};
 pub use label::Label;
 pub use metrics::{Metric, Metrics, Truth};
 pub use prediction::{Detail, Predictions};
@@ -78,6 +78,16 @@ impl Model {
         self.predictor.svm().bytes() + schema.width() * 24 + described + sample + 4096
     }
 
+    /// The size of its native file, at most.
+    pub fn file_bytes(&self) -> usize {
+        let svm = self.predictor.svm();
+        let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
+        let rows = svm.support_vectors.bytes() + svm.support_rows.len() * 12 + sample;
+        let described = self.pipeline.schema.bytes()
+            + self.pipeline.scaler.as_ref().map_or(0, |scaler| scaler.offsets.len() * 16);
+        rows + svm.terms() * 12 + svm.machines.len() * 32 + described
+    }
+
     /// What [`svm::Answers::classes`] refers to.
     pub fn labels(&self) -> &[Label] {
         match self.report.params.machine_type {
@@ -104,13 +114,8 @@ impl Model {
         ]
     }
 
-    /// The classes of each machine, negative first.
-    fn machine_classes(&self) -> Vec<(Option<Label>, Option<Label>)> {
-        match &self.report.classes {
-            Some(classes) => svm::class_pairs(classes.len())
-                .map(|(a, b)| (Some(classes[a].clone()), Some(classes[b].clone())))
-                .collect(),
-            None => vec![(None, None)],
-        }
+    /// The labels of a machine's negative and positive class, if it has classes.
+    fn labels_of(&self, (negative, positive): (usize, usize)) -> (Option<&Label>, Option<&Label>) {
+        self.report.classes.as_ref().map(|classes| (&classes[negative], &classes[positive])).unzip()
     }
 }

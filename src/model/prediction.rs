@@ -140,6 +140,11 @@ impl Model {
         Ok((binding, dropped.into_iter().chain(by_position).chain(substitutions).collect()))
     }
 
+    /// Roughly what predicting so many rows costs, in CPU cycles.
+    pub fn prediction_cycles(&self, rows: usize) -> f64 {
+        rows as f64 * self.predictor.cycles_per_row()
+    }
+
     /// With `strict`, a cell that would be filled in or a new category is an error.
     pub fn predict(
         &self,

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::input::{Column, Data, Table};
 
 /// A row is compared with as many training rows as about this many cycles allow, within these bounds.
-const EFFORT: f64 = 2e7;
+pub const EFFORT: f64 = 2e7;
 const COMPARED: (usize, usize) = (8, 64);
 
 #[derive(Serialize, ToSchema)]

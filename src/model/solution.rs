@@ -10,7 +10,7 @@ use super::{Candidate, Label, LogTarget, Model, Scaler};
 #[derive(Serialize, ToSchema)]
 pub struct Solution<'a> {
     /// One for each pair of classes.
-    machines: Vec<MachineSolution>,
+    machines: Vec<MachineSolution<'a>>,
     #[serde(flatten)]
     kernel: Candidate,
     /// The training row of each of `support_vectors`, from 0.
@@ -35,11 +35,11 @@ pub struct Solution<'a> {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct MachineSolution {
+pub struct MachineSolution<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    negative: Option<Label>,
+    negative: Option<&'a Label>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    positive: Option<Label>,
+    positive: Option<&'a Label>,
     /// The training rows of its support vectors, from 0.
     rows: Vec<u32>,
     alpha: Vec<f64>,
@@ -88,11 +88,11 @@ impl Model {
             && svm.machines.len() * svm.support_vectors.width() <= MOST_WEIGHTS
     }
 
-    /// How many numbers the solution has, at most.
+    /// The memory that the solution takes, in numbers of eight bytes.
     pub fn solution_size(&self) -> usize {
         let svm = self.predictor.svm();
         let (vectors, width) = (&svm.support_vectors, svm.support_vectors.width());
-        let terms: usize = svm.machines.iter().map(|machine| 3 * machine.terms.len() + 16).sum();
+        let terms: usize = svm.machines.iter().map(|machine| 2 * machine.terms.len() + 40).sum();
         let weights = if self.shows_weights() { 2 * svm.machines.len() * width } else { 0 };
         terms
             + weights
@@ -115,8 +115,8 @@ impl Model {
             machines: svm
                 .machines
                 .iter()
-                .zip(self.machine_classes())
-                .map(|(machine, classes)| self.machine_solution(machine, classes))
+                .zip(svm.machines_of(None))
+                .map(|(machine, (_, classes))| self.machine_solution(machine, classes))
                 .collect(),
             kernel: Candidate::of_kernel(svm.kernel),
             support_rows: order.iter().map(|&at| svm.support_rows[at]).collect(),
@@ -129,11 +129,8 @@ impl Model {
         }
     }
 
-    fn machine_solution(
-        &self,
-        machine: &Machine,
-        (negative, positive): (Option<Label>, Option<Label>),
-    ) -> MachineSolution {
+    fn machine_solution(&self, machine: &Machine, classes: (usize, usize)) -> MachineSolution<'_> {
+        let (negative, positive) = self.labels_of(classes);
         let svm = self.predictor.svm();
         let mut terms: Vec<(u32, f64)> =
             machine.terms.iter().map(|&(at, term)| (svm.support_rows[at as usize], term)).collect();

@@ -2,7 +2,7 @@
 //! columns in the caller's units, with NaN for a missing number.
 
 use prost::Message;
-use svm::{Budget, Kernel, Task};
+use svm::{Control, Kernel, Task};
 
 use super::onnx_check::agrees_in_f32;
 use super::onnx_graph::{Chain, ML};
@@ -17,7 +17,7 @@ const FORMAT: &str = "ONNX";
 /// Protocol buffers stop at 2 GB.
 const MOST_VALUES: usize = 400_000_000;
 
-pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
+pub fn write(model: &Model, control: &Control) -> Result<Vec<u8>> {
     refuse_all_but_numbers(model, FORMAT)?;
     refuse_laplace(model, FORMAT)?;
     let svm = model.predictor.svm();
@@ -36,8 +36,9 @@ pub fn write(model: &Model, memory: &Budget) -> Result<Vec<u8>> {
             ),
         ));
     }
-    let _held = memory.reserve(count * (width + svm.classes()) * 16)?;
-    if !agrees_in_f32(model)? {
+    let _held =
+        control.memory.reserve(count * (width + svm.classes()) * 16 + svm.machines.len() * 64)?;
+    if !agrees_in_f32(model, control)? {
         return Err(cannot_export(
             FORMAT,
             "its operators compute in 32 bits, which changes this model's decision values; try a smaller `c`, or features nearer to 0",

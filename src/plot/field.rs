@@ -16,14 +16,21 @@ const EFFORT: f64 = 3e9;
 /// Cells beyond each edge, so that outlines close out of sight.
 const OVERHANG: usize = 2;
 
-pub fn regions(slice: &Slice<'_>) -> Result<Drawing> {
-    let model = slice.model;
-    let count = model.labels().len();
+/// The side of a cell of the grid, and how many there are across and down.
+fn grid(model: &Model) -> (f64, [usize; 2]) {
     let cost = model.predictor.cycles_per_row()
-        + (30 * model.pipeline.schema.row_len() + 2000 * count) as f64;
+        + (30 * model.pipeline.schema.row_len() + 2000 * model.labels().len()) as f64;
     let cell = (WIDTH * HEIGHT * cost / EFFORT).sqrt().clamp(4.0, 20.0);
-    let [across, down] =
-        [WIDTH, HEIGHT].map(|length| (length / cell).ceil() as usize + 2 * OVERHANG);
+    (cell, [WIDTH, HEIGHT].map(|length| (length / cell).ceil() as usize + 2 * OVERHANG))
+}
+
+pub fn cells(model: &Model) -> usize {
+    grid(model).1.iter().product()
+}
+
+pub fn regions(slice: &Slice<'_>) -> Result<Drawing> {
+    let (model, count) = (slice.model, slice.model.labels().len());
+    let (cell, [across, down]) = grid(model);
     let [left, top] = [LEFT, TOP].map(|edge| edge - OVERHANG as f64 * cell);
     let line = |row: usize| {
         slice.control.check()?;
@@ -80,14 +87,16 @@ fn strengths(slice: &Slice<'_>, rows: &Rows) -> Result<(Vec<f64>, Vec<f64>)> {
     let Model { predictor, .. } = slice.model;
     let count = slice.model.labels().len();
     let mut margins = vec![f64::MAX; rows.len() * count];
-    for (decisions, line) in predictor
-        .decision_values(rows, 0..rows.len())?
-        .chunks(predictor.svm().machines.len())
-        .zip(margins.chunks_mut(count))
-    {
-        for ((negative, positive), &decision) in class_pairs(count).zip(decisions) {
-            (line[negative], line[positive]) =
-                (line[negative].min(-decision), line[positive].min(decision));
+    let block = predictor.block_rows();
+    for (first, lines) in (0..).step_by(block).zip(margins.chunks_mut(block * count)) {
+        let decisions = predictor.decision_values(rows, first..first + lines.len() / count)?;
+        for (decisions, line) in
+            decisions.chunks(predictor.svm().machines.len()).zip(lines.chunks_mut(count))
+        {
+            for ((negative, positive), &decision) in class_pairs(count).zip(decisions) {
+                (line[negative], line[positive]) =
+                    (line[negative].min(-decision), line[positive].min(decision));
+            }
         }
     }
     let strengths = if predictor.svm().has_probabilities() {

@@ -95,13 +95,13 @@ pub fn draw(
     // The sample is held by rows and by columns, and each thread scores a line of the grid.
     let (vectors, width) = (&svm.support_vectors, model.pipeline.schema.width());
     let row_length = vectors.stored() / vectors.len().max(1) + 1;
-    let line = 300 * (row_length * 24 + svm.machines.len() * 16);
+    let line = 300 * row_length * 24 + model.predictor.block_rows() * svm.machines.len() * 16;
     let _held = control.memory.reserve(
         (8 << 20)
             + width * 128
             + row_length * 500 * 40
             + line * rayon::current_num_threads()
-            + model.labels().len() * (1 << 19),
+            + field::cells(model) * model.labels().len() * 32,
     )?;
     let slice = Slice::new(model, chosen, control)?;
     let regresses = params.machine_type.regresses();

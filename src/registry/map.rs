@@ -1,24 +1,34 @@
 //! The shared map of named, loaded models. Reading it takes no lock.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
-use svm::Reservation;
+use svm::{Reservation, Urgency};
 
 use crate::model::Model;
 use crate::store::Head;
+
+/// A model that was asked for within this many milliseconds is in use.
+const IN_USE: u64 = 30_000;
 
 /// One version of a model, in memory. It never changes.
 pub struct Loaded {
     pub id: String,
     pub version: u32,
     pub model: Model,
-    /// The map's clock when it was last asked for.
+    /// The map's clock when it was last asked for, or else loaded.
     last_used: AtomicU64,
+    was_asked_for: AtomicBool,
     held: Reservation,
+}
+
+impl Loaded {
+    pub fn bytes(&self) -> usize {
+        self.held.bytes()
+    }
 }
 
 /// Entries stay after a deletion, so that an older state cannot come back.
@@ -46,11 +56,16 @@ impl ModelMap {
         let entry = entries.get(id)?;
         let version = version.or(entry.live)?;
         let loaded = entry.loaded.iter().find(|loaded| loaded.version == version)?;
-        let now = self.clock.load(Relaxed);
-        if loaded.last_used.load(Relaxed) != now {
-            loaded.last_used.store(now, Relaxed);
-        }
+        self.mark_used(loaded);
         Some(loaded.clone())
+    }
+
+    pub fn mark_used(&self, loaded: &Loaded) {
+        let now = self.clock.load(Relaxed);
+        if loaded.last_used.load(Relaxed) != now || !loaded.was_asked_for.load(Relaxed) {
+            loaded.last_used.store(now, Relaxed);
+            loaded.was_asked_for.store(true, Relaxed);
+        }
     }
 
     fn edit(&self, change: impl FnOnce(&mut Entries)) {
@@ -82,6 +97,7 @@ impl ModelMap {
             version,
             model,
             last_used: self.clock.load(Relaxed).into(),
+            was_asked_for: false.into(),
             held,
         });
         self.edit(|entries| {
@@ -127,12 +143,18 @@ impl ModelMap {
         self.unload(&idle);
     }
 
-    /// Unloads the least recently used models that free `bytes`, or none if all would not.
-    pub fn reclaim(&self, bytes: usize) {
+    /// Unloads the least recently used models that free `bytes`, or none if all would not. Only
+    /// what is pressing takes one that is in use.
+    pub fn reclaim(&self, bytes: usize, urgency: Urgency) {
         let mut candidates = self.loaded();
         // Beyond the map's reference and this one, a request is using it.
         candidates.retain(|loaded| Arc::strong_count(loaded) <= 2);
-        candidates.sort_by_cached_key(|loaded| loaded.last_used.load(Relaxed));
+        let is_in_use = |loaded: &Loaded| {
+            loaded.was_asked_for.load(Relaxed)
+                && loaded.last_used.load(Relaxed) + IN_USE > self.clock.load(Relaxed)
+        };
+        candidates.retain(|loaded| urgency == Urgency::Pressing || !is_in_use(loaded));
+        candidates.sort_by_cached_key(|loaded| (is_in_use(loaded), loaded.last_used.load(Relaxed)));
         let mut freed = 0;
         if let Some(last) = candidates.iter().position(|loaded| {
             freed += loaded.held.bytes();

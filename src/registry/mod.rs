@@ -8,8 +8,10 @@ mod map;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use svm::{Budget, Reservation};
+use svm::{Budget, Reservation, Urgency};
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 pub use map::Loaded;
 
@@ -18,7 +20,7 @@ use crate::error::{Error, Kind, Result, quoted};
 use crate::input::Bounds;
 use crate::model::{Model, Signature, Warning, WarningCode};
 use crate::model_file::native;
-use crate::pool::{Pool, Priority};
+use crate::pool::{Lanes, Priority, USUAL_LANES};
 use crate::progress::Progress;
 use crate::store::{Claim, Description, Head, NewVersion, Promotion, Store};
 use crate::telemetry::Metrics;
@@ -29,12 +31,13 @@ const POLL: Duration = Duration::from_millis(400);
 pub struct Registry {
     pub settings: Settings,
     pub store: Store,
+    /// Work takes an [account](Budget::account) of its own in it.
     pub memory: Budget,
     pub metrics: Metrics,
     map: Arc<ModelMap>,
     /// Requests that miss the same model queue on one of these, and only the first loads it.
     loading: [Mutex<()>; 16],
-    loaders: Pool,
+    pub loaders: Lanes,
 }
 
 /// A model with its file and its share of the memory budget, ready to publish.
@@ -47,8 +50,7 @@ pub struct Publication {
 impl Publication {
     pub fn new(model: Model, memory: &Budget) -> Result<Self> {
         // This is also the most that loading it takes, so whatever is published can be loaded.
-        let file_bytes = model.predictor.svm().support_vectors.bytes();
-        let held = memory.reserve(model.bytes() + 2 * file_bytes)?;
+        let held = memory.reserve(model.bytes() + 2 * model.file_bytes())?;
         Ok(Self { file: native::write(&model)?, model, held })
     }
 
@@ -94,19 +96,19 @@ pub fn not_found(id: &str, version: Option<u32>) -> Error {
 impl Registry {
     pub async fn open(settings: Settings) -> Result<Arc<Self>, String> {
         let (memory, map) = (Budget::new(settings.memory_limit), Arc::new(ModelMap::default()));
+        crate::resident::keep_within(&memory);
         let weak = Arc::downgrade(&map);
         // While the database is down, an unloaded model could not come back.
         let metrics = Metrics::new(&settings);
         let database_up = metrics.database_up.clone();
-        memory.on_pressure(move |bytes| {
+        memory.on_pressure(move |bytes, urgency| {
             if let Some(map) = weak.upgrade().filter(|_| database_up.get() == 1) {
-                map.reclaim(bytes);
+                map.reclaim(bytes, urgency);
             }
         });
         let store = Store::open(&settings).await?;
         let revision = store.revision().await.map_err(|error| error.to_string())?;
-        let loaders = Pool::new("load", settings.threads(), Priority::Normal)
-            .map_err(|error| error.to_string())?;
+        let loaders = Lanes::new("load", USUAL_LANES, settings.threads(), Priority::Normal);
         let registry = Arc::new(Self {
             metrics,
             settings,
@@ -121,8 +123,8 @@ impl Registry {
         Ok(registry)
     }
 
-    pub fn bounds(&self) -> Bounds<'_> {
-        Bounds { settings: &self.settings, memory: &self.memory }
+    pub fn bounds<'a>(&'a self, memory: &'a Budget) -> Bounds<'a> {
+        Bounds { settings: &self.settings, memory }
     }
 
     pub fn loaded_count(&self) -> usize {
@@ -149,7 +151,8 @@ impl Registry {
             );
             Error::new(Kind::Internal, "corrupt_model", message)
         };
-        let mut incomplete = None;
+        // A model that is asked for may take the place of one that was asked for earlier.
+        let (mut incomplete, memory) = (None, self.memory.account(0, Urgency::Pressing));
         loop {
             let Some((head, version, blob)) = self.store.locate(id, wanted).await? else {
                 return Err(self.explain_absence(id, wanted).await);
@@ -162,19 +165,21 @@ impl Registry {
                 return Ok(loaded);
             }
             // The version may have been deleted since it was located.
-            let Some(file) = self.store.read_blob(&blob, &self.memory).await? else {
+            let Some(file) = self.store.read_blob(&blob, &memory).await? else {
                 if incomplete.replace(version) == Some(version) {
                     return Err(corrupt(version, &"part of it is missing"));
                 }
                 continue;
             };
-            let this = self.clone();
-            let model = self.loaders.run(move || native::read(&file, this.bounds())).await;
+            let (this, account) = (self.clone(), memory.clone());
+            let model = self.loaders.run(move || native::read(&file, this.bounds(&account))).await;
             let model = model.map_err(|error| {
                 if error.kind == Kind::Unusable { corrupt(version, &error) } else { error }
             })?;
-            let held = self.memory.reserve(model.bytes())?;
-            return Ok(self.map.insert(&head, version, model, held));
+            let held = memory.reserve(model.bytes())?;
+            let loaded = self.map.insert(&head, version, model, held);
+            self.map.mark_used(&loaded);
+            return Ok(loaded);
         }
     }
 
@@ -211,19 +216,20 @@ impl Registry {
         Err(Error::new(Kind::Conflict, "incompatible_version", message).field("promote"))
     }
 
+    /// A job's result outlasts an outage of the database, until its token or the time limit ends that.
     pub async fn publish(
         self: &Arc<Self>,
         id: String,
         publication: Publication,
         promotion: Promotion,
-        job: Option<(Claim, Progress)>,
+        job: Option<(Claim, Progress, CancellationToken)>,
     ) -> Result<Description> {
         let this = self.clone();
         to_the_end(async move {
             let Publication { model, file, mut held } = publication;
-            let claim = job.as_ref().map(|(claim, progress)| (claim, progress));
+            let claim = job.as_ref().map(|(claim, progress, _)| (claim, progress));
             let (signature, deadline) =
-                (model.signature(), Instant::now() + this.settings.job_lease);
+                (model.signature(), Instant::now() + this.settings.time_limit);
             let (head, description) = loop {
                 let new = NewVersion {
                     id: &id,
@@ -237,9 +243,12 @@ impl Registry {
                     // A training is worth another try, and its claim keeps it from publishing twice.
                     Err(error)
                         if error.details.code == "database_unavailable"
-                            && claim.is_some()
+                            && job
+                                .as_ref()
+                                .is_some_and(|(.., given_up)| !given_up.is_cancelled())
                             && Instant::now() < deadline =>
                     {
+                        tracing::warn!(%error, "the result cannot be saved yet");
                         tokio::time::sleep(POLL).await
                     }
                     outcome => break outcome?,
@@ -281,8 +290,12 @@ impl Registry {
     /// Deletes one version, or the whole model.
     pub async fn delete(self: &Arc<Self>, id: String, version: Option<u32>) -> Result<()> {
         let this = self.clone();
-        to_the_end(async move { this.record(this.store.delete(&id, version).await?, &id, version) })
-            .await
+        to_the_end(async move {
+            this.record(this.store.delete(&id, version).await?, &id, version)?;
+            this.store.tidy().await;
+            Ok(())
+        })
+        .await
     }
 
     fn record(&self, head: Option<Head>, id: &str, version: Option<u32>) -> Result<()> {
@@ -341,5 +354,5 @@ impl Registry {
 pub async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
-    tokio::spawn(work).await.unwrap_or_else(|_| Err(Error::panicked()))
+    tokio::spawn(work.in_current_span()).await.unwrap_or_else(|_| Err(Error::panicked()))
 }

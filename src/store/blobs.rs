@@ -5,11 +5,9 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, AnyExecutor, Row, Transaction};
 use svm::Budget;
 
-use super::{Store, in_time, new_id};
-use crate::error::{Error, Result};
+use super::{Store, in_time, new_id, unavailable};
+use crate::error::Result;
 use crate::input::Payload;
-
-const PIECE_BYTES: usize = 8 << 20;
 
 pub struct Blob {
     pub(super) id: String,
@@ -26,8 +24,9 @@ impl Store {
     /// Writes all pieces but the first, which [`complete_blob`](Self::complete_blob) adds.
     /// Most blobs have only that one, and so cost no commit of their own.
     pub(super) async fn start_blob(&self, bytes: &[u8]) -> Result<Blob> {
+        self.check_room(bytes.len()).await?;
         let blob = Blob { id: new_id(), size: bytes.len() };
-        for (piece, data) in (0..).zip(bytes.chunks(PIECE_BYTES)).skip(1) {
+        for (piece, data) in (0..).zip(bytes.chunks(self.dialect.piece_bytes)).skip(1) {
             if let Err(error) = in_time(self.write_piece(&blob, piece, data, &self.writers)).await {
                 self.abandon_blob(&blob).await;
                 return Err(error);
@@ -42,25 +41,33 @@ impl Store {
         bytes: &[u8],
         transaction: &mut Transaction<'_, Any>,
     ) -> Result<()> {
-        self.write_piece(blob, 0, &bytes[..bytes.len().min(PIECE_BYTES)], &mut **transaction)
-            .await?;
+        self.write_piece(
+            blob,
+            0,
+            &bytes[..bytes.len().min(self.dialect.piece_bytes)],
+            &mut **transaction,
+        )
+        .await?;
         let count = self
             .sql("SELECT COUNT(*) FROM blobs WHERE id = $1")
             .bind(&blob.id)
             .fetch_one(&mut **transaction)
             .await?;
-        if count.try_get::<i64, _>(0)? as usize != bytes.len().div_ceil(PIECE_BYTES).max(1) {
-            return Err(Error::from(sqlx::Error::RowNotFound)
-                .within("saving took so long that its first pieces were swept away"));
+        if count.try_get::<i64, _>(0)? as usize
+            != bytes.len().div_ceil(self.dialect.piece_bytes).max(1)
+        {
+            return Err(unavailable("saving took so long that its first pieces were swept away"));
         }
         Ok(())
     }
 
     /// Frees a blob that was never completed. If this fails too, the sweep gets it later.
     pub(super) async fn abandon_blob(&self, blob: &Blob) {
-        if blob.size > PIECE_BYTES {
+        if blob.size > self.dialect.piece_bytes {
             let delete = self.sql("DELETE FROM blobs WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM blobs WHERE id = $1 AND piece = 0)").bind(&blob.id);
+            let _room = self.make_room().await;
             _ = self.write(delete).await;
+            self.note_deletion();
         }
     }
 

@@ -6,10 +6,11 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, Row, Transaction};
 use utoipa::ToSchema;
 
-use super::{Blob, Store, from_json, in_time, number, timestamp, to_json};
+use super::{Blob, Store, from_json, in_time, number, timestamp, to_json, undamaged};
 use crate::error::{Details, Error, Kind, Result};
 use crate::input::Payload;
 use crate::input::options::variant;
+use crate::origin::Origin;
 use crate::progress::Progress;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -69,12 +70,28 @@ pub struct Idempotency {
     pub fingerprint: String,
 }
 
+/// A queued job's request. Its body is in the blob.
+pub struct StoredInput {
+    pub payload: Payload,
+    pub origin: Origin,
+    pub blob: Blob,
+}
+
+/// What the column `request` holds.
+#[derive(Serialize, Deserialize)]
+struct StoredRequest {
+    #[serde(flatten)]
+    payload: Payload,
+    #[serde(default)]
+    origin: Origin,
+}
+
 pub struct NewJob<'a> {
     pub id: &'a str,
     pub model: &'a str,
     pub state: JobState,
     /// `None` for a job that its client waits for: its creator holds attempt 1 from the start.
-    pub input: Option<&'a Payload>,
+    pub input: Option<(&'a Payload, &'a Origin)>,
     pub idempotency: Option<&'a Idempotency>,
 }
 
@@ -110,8 +127,8 @@ impl Store {
     /// `None` if a job already has its idempotency key.
     pub async fn create_job(&self, new: NewJob<'_>) -> Result<Option<JobRecord>> {
         let blob = match new.input {
-            Some(payload) => Some(self.start_blob(&payload.bytes).await?),
-            None => None,
+            Some((payload, _)) => Some(self.start_blob(&payload.bytes).await?),
+            None => self.check_room(0).await.map(|()| None)?,
         };
         let insert = "INSERT INTO jobs (id, model_id, state, waited, attempt, tries, lease_until, created_at, request, blob_id, blob_size, idempotency_key, fingerprint) \
                       VALUES ($1, $2, $3, $4, $4, $4, {now} + $5, {now}, $6, $7, $8, $9, $10) ON CONFLICT (idempotency_key) DO NOTHING RETURNING *";
@@ -123,7 +140,9 @@ impl Store {
             .bind(new.state.name())
             .bind(i64::from(waited))
             .bind(waited.then_some(self.lease_millis())))
-        .bind(new.input.map(to_json))
+        .bind(new.input.map(|(payload, origin)| {
+            to_json(&StoredRequest { payload: payload.clone(), origin: origin.clone() })
+        }))
         .bind(blob.as_ref().map(|blob| blob.id.clone()))
         .bind(blob.as_ref().map(|blob| blob.size as i64))
         .bind(new.idempotency.map(|idempotency| idempotency.key.clone()))
@@ -133,7 +152,7 @@ impl Store {
             let Some(row) = insert.fetch_optional(&mut *transaction).await? else {
                 return Ok(None);
             };
-            if let Some((blob, payload)) = blob.as_ref().zip(new.input) {
+            if let Some((blob, (payload, _))) = blob.as_ref().zip(new.input) {
                 self.complete_blob(blob, &payload.bytes, &mut transaction).await?;
             }
             let job = JobRecord::of(&row)?;
@@ -150,8 +169,8 @@ impl Store {
         self.lease.as_millis() as i64
     }
 
-    /// Takes the oldest queued job, with its request and the blob that holds its body.
-    pub async fn claim(&self) -> Result<Option<(Claim, Payload, Blob)>> {
+    /// Takes the oldest queued job.
+    pub async fn claim(&self) -> Result<Option<(Claim, StoredInput)>> {
         let claim = "UPDATE jobs SET state = 'running', attempt = attempt + 1, tries = tries + 1, lease_until = {now} + $1, error = NULL \
                      WHERE id = (SELECT id FROM jobs WHERE state = 'queued' AND waited = 0 ORDER BY id LIMIT 1 {skip_locked}) \
                      RETURNING id, model_id, attempt, request, blob_id, blob_size";
@@ -165,7 +184,8 @@ impl Store {
                 model: row.try_get("model_id")?,
                 attempt: row.try_get("attempt")?,
             };
-            Ok((claim, from_json(row, "request")?, Blob::of(row)?))
+            let StoredRequest { payload, origin } = from_json(row, "request")?;
+            Ok((claim, StoredInput { payload, origin, blob: Blob::of(row)? }))
         };
         rows.first().map(claimed).transpose()
     }
@@ -237,12 +257,9 @@ impl Store {
     }
 
     /// Notes why this try failed, and leaves the job to be tried again when its lease ends.
-    pub async fn postpone(&self, claim: &Claim, error: &Details, counts: bool) -> Result<()> {
-        let update = self
-            .sql(guarded!("error = $3, tries = tries - $4"))
-            .bind(&claim.job)
-            .bind(claim.attempt);
-        self.write(update.bind(to_json(error)).bind(i64::from(!counts))).await.map(drop)
+    pub async fn postpone(&self, claim: &Claim, error: &Details) -> Result<()> {
+        let update = self.sql(guarded!("error = $3")).bind(&claim.job).bind(claim.attempt);
+        self.write(update.bind(to_json(error))).await.map(drop)
     }
 
     /// Returns a job to the queue without counting the try.
@@ -254,6 +271,7 @@ impl Store {
     }
 
     pub async fn cancel(&self, id: &str) -> Result<()> {
+        let _room = self.make_room().await;
         let update = "UPDATE jobs SET state = 'cancelled', error = NULL, lease_until = NULL, finished_at = {now} WHERE id = $1 AND state IN ('queued', 'running')";
         self.write(self.sql(update).bind(id)).await.map(drop)
     }
@@ -275,20 +293,26 @@ impl Store {
             .transpose()
     }
 
-    /// Newest first, from before the id `before`. An empty filter matches all.
+    /// Newest first, from before the id `before`. An empty filter matches all. With them comes the
+    /// `before` of the next page, if there is one.
     pub async fn jobs(
         &self,
         model: &str,
         state: &str,
         before: &str,
         limit: u32,
-    ) -> Result<Vec<JobRecord>> {
+    ) -> Result<(Vec<JobRecord>, Option<String>)> {
         let select = "SELECT * FROM jobs WHERE $1 IN ('', model_id) AND $2 IN ('', state) AND ($3 = '' OR id < $3) ORDER BY id DESC LIMIT $4";
-        self.read(self.sql(select).bind(model).bind(state).bind(before).bind(i64::from(limit)))
-            .await?
-            .iter()
-            .map(JobRecord::of)
-            .collect()
+        let rows = self
+            .read(self.sql(select).bind(model).bind(state).bind(before).bind(i64::from(limit) + 1))
+            .await?;
+        let page = &rows[..rows.len().min(limit as usize)];
+        let next = page
+            .last()
+            .filter(|_| rows.len() > page.len())
+            .map(|last| last.try_get("id"))
+            .transpose()?;
+        Ok((undamaged(page, JobRecord::of), next))
     }
 
     /// The job that has an idempotency key, and its fingerprint.

@@ -5,9 +5,12 @@
 
 mod blobs;
 mod connect;
+mod disk;
 mod jobs;
 mod live;
+mod migrations;
 mod models;
+mod records;
 mod upkeep;
 
 use std::time::Duration;
@@ -18,9 +21,10 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyPool, AssertSqlSafe, Row, Transaction};
 
 pub use blobs::Blob;
-pub use jobs::{Claim, Idempotency, JobRecord, JobState, NewJob};
+pub use jobs::{Claim, Idempotency, JobRecord, JobState, NewJob, StoredInput};
 pub use live::Promotion;
-pub use models::{Description, Head, NewVersion};
+pub use models::{Head, NewVersion};
+pub use records::Description;
 
 use crate::error::{Error, Kind, Result};
 
@@ -32,14 +36,20 @@ pub struct Store {
     writers: AnyPool,
     dialect: &'static Dialect,
     lease: Duration,
-    /// For SQLite, shows other processes that this one is using the folder.
-    _presence: Option<std::fs::File>,
+    /// For SQLite.
+    disk: Option<disk::Disk>,
 }
 
 /// What stands for each `{placeholder}` in a query.
 struct Dialect {
     begin: &'static str,
     words: [(&'static str, &'static str); 4],
+    /// Gives a row if there is a table `$1`.
+    find_table: &'static str,
+    /// Keeps processes that start together from migrating together.
+    lock_schema: Option<&'static str>,
+    /// A blob's pieces, each of which must be sent well within a deadline.
+    piece_bytes: usize,
 }
 
 impl Store {
@@ -64,6 +74,14 @@ impl Store {
         in_time(async { Ok(query.execute(&self.writers).await?.rows_affected()) }).await
     }
 
+    /// Runs a statement that removes users' data, whose traces are then tidied away.
+    async fn erase(&self, query: Query<'_, Any, AnyArguments>) -> Result<()> {
+        if self.write(query).await? > 0 {
+            self.note_deletion();
+        }
+        Ok(())
+    }
+
     async fn begin(&self) -> Result<Transaction<'static, Any>> {
         Ok(self.writers.begin_with(self.dialect.begin).await?)
     }
@@ -72,7 +90,7 @@ impl Store {
 async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(DEADLINE, call)
         .await
-        .unwrap_or_else(|_| Err(sqlx::Error::PoolTimedOut.into()))
+        .unwrap_or_else(|_| Err(unavailable("it did not answer in time")))
 }
 
 /// Sorts by time of creation.
@@ -97,6 +115,16 @@ fn from_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
     serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(damaged)
 }
 
+/// One damaged record must not hide the others.
+fn undamaged<T>(rows: &[AnyRow], read: impl Fn(&AnyRow) -> Result<T>) -> Vec<T> {
+    let logged = |row| {
+        read(row)
+            .inspect_err(|error| tracing::error!(%error, "a record is left out of a list"))
+            .ok()
+    };
+    rows.iter().filter_map(logged).collect()
+}
+
 fn number(row: &AnyRow, column: &str) -> Result<Option<u32>> {
     Ok(row.try_get::<Option<i64>, _>(column)?.map(|number| number as u32))
 }
@@ -112,19 +140,43 @@ fn timestamp(row: &AnyRow, column: &str) -> Result<Option<String>> {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        // SQLite's SQLITE_FULL and SQLITE_IOERR_WRITE, and PostgreSQL's disk_full.
         let code = error.as_database_error().and_then(|error| error.code());
-        if matches!(code.as_deref(), Some("13" | "778" | "53100")) {
-            return Self::new(
-                Kind::Unavailable,
-                "storage_full",
-                "the database cannot write, so its disk is probably full; nothing was changed. Free some space and retry",
-            );
+        let is_passing = match code.as_deref() {
+            // SQLite's FULL, IOERR_WRITE and IOERR_SHMSIZE, and PostgreSQL's disk_full.
+            Some("13" | "778" | "4874" | "53100") => return disk::full(),
+            // PostgreSQL's classes for connections, standbys, conflicts, resources, locks and shutdowns.
+            Some(state) if state.len() == 5 => ["08", "25", "40", "53", "55", "57", "58"]
+                .iter()
+                .any(|class| state.starts_with(class)),
+            // SQLite's BUSY, LOCKED, NOMEM, IOERR, CANTOPEN and PROTOCOL, in the lowest byte.
+            Some(number) => number
+                .parse()
+                .is_ok_and(|number: u32| [5, 6, 7, 10, 14, 15].contains(&(number & 0xff))),
+            None => matches!(
+                error,
+                sqlx::Error::Io(_)
+                    | sqlx::Error::Tls(_)
+                    | sqlx::Error::Protocol(_)
+                    | sqlx::Error::PoolTimedOut
+                    | sqlx::Error::PoolClosed
+                    | sqlx::Error::WorkerCrashed
+            ),
+        };
+        if is_passing {
+            return unavailable(error);
         }
         Self::new(
-            Kind::Unavailable,
-            "database_unavailable",
-            format!("the database is not available ({error}); retry shortly"),
+            Kind::Internal,
+            "database_error",
+            format!("the database refused this, and will until an operator mends it: {error}"),
         )
     }
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        Kind::Unavailable,
+        "database_unavailable",
+        format!("the database is not available ({cause}); retry shortly"),
+    )
 }

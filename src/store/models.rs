@@ -1,34 +1,13 @@
 //! Models and their versions.
 
-use serde::Serialize;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Row, Transaction};
-use utoipa::ToSchema;
 
-use super::live::{LiveVersion, Promotion, signature_of};
-use super::{Blob, Claim, Store, from_json, in_time, number, timestamp, to_json};
+use super::live::{LiveVersion, Promotion};
+use super::{Blob, Claim, Description, Store, in_time, number, timestamp, to_json};
 use crate::error::{Error, Kind, Result};
 use crate::model::{Report, Signature, Warning, WarningCode};
 use crate::progress::Progress;
-
-/// One version of a model.
-#[derive(Serialize, ToSchema)]
-#[schema(as = Model)]
-pub struct Description {
-    pub id: String,
-    pub version: u32,
-    /// Whether this is the version that answers when none is named.
-    pub live: bool,
-    #[schema(format = DateTime)]
-    pub created_at: String,
-    /// In a list of versions, how this one would break the callers of the live one. After a
-    /// promotion, how it breaks those of the one that it replaced.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false)]
-    pub breaks: Vec<String>,
-    #[serde(flatten)]
-    pub report: Report,
-}
 
 /// The state of an id. A higher revision is a later state.
 #[derive(Debug, Clone)]
@@ -56,43 +35,6 @@ impl Head {
             revision: row.try_get("revision")?,
         })
     }
-}
-
-impl Description {
-    fn of(row: &AnyRow) -> Result<Self> {
-        let version = number(row, "version")?;
-        Ok(Self {
-            id: row.try_get("id")?,
-            version: version.unwrap_or(0),
-            live: version == number(row, "live_version")?,
-            created_at: timestamp(row, "created_at")?.unwrap_or_default(),
-            breaks: Vec::new(),
-            report: from_json(row, "report")?,
-        })
-    }
-
-    /// With how it would break the callers of `live`.
-    fn compared(row: &AnyRow, live: Option<&LiveVersion>) -> Result<Self> {
-        let breaks = live.and_then(|live| Some(live.broken_by(&signature_of(row).ok()?)));
-        Ok(Self { breaks: breaks.unwrap_or_default(), ..Self::of(row)? })
-    }
-
-    /// One damaged record must not hide the others.
-    fn of_all(rows: &[AnyRow], live: Option<&LiveVersion>) -> Vec<Self> {
-        rows.iter()
-            .filter_map(|row| {
-                Self::compared(row, live)
-                    .inspect_err(|error| tracing::error!(%error, "a model is left out of a list"))
-                    .ok()
-            })
-            .collect()
-    }
-}
-
-macro_rules! descriptions {
-    ($rest:literal) => {
-        concat!("SELECT m.id, m.live_version, v.version, v.created_at, v.signature, v.report FROM models m JOIN versions v ON v.model_id = m.id ", $rest)
-    };
 }
 
 const NEXT_VERSION: &str = "INSERT INTO models VALUES ($1, 1, CASE WHEN $2 = 1 THEN 1 END, $3) \
@@ -186,6 +128,7 @@ impl Store {
         id: &str,
         version: u32,
     ) -> Result<Option<(Head, Option<LiveVersion>)>> {
+        let _room = self.make_room().await;
         in_time(async {
             let (mut transaction, revision) = self.begin_revision().await?;
             let replaced = self.live_version(id, &mut *transaction).await?;
@@ -202,6 +145,7 @@ impl Store {
     /// Deletes one version, or with `None` all of them and the id's unfinished jobs.
     /// `None` comes back if there was nothing to delete.
     pub async fn delete(&self, id: &str, version: Option<u32>) -> Result<Option<Head>> {
+        let _room = self.make_room().await;
         in_time(async {
             let (mut transaction, revision) = self.begin_revision().await?;
             let update = "UPDATE models SET revision = $2, live_version = CASE WHEN $3 = 0 THEN NULL ELSE live_version END WHERE id = $1 RETURNING id, live_version, revision";
@@ -223,6 +167,7 @@ impl Store {
                 return Ok(None);
             }
             transaction.commit().await?;
+            self.note_deletion();
             Ok(Some(head))
         })
         .await
@@ -261,39 +206,15 @@ impl Store {
             .transpose()
     }
 
-    /// A version, or else the live one, or else the latest.
-    pub async fn describe(&self, id: &str, version: Option<u32>) -> Result<Option<Description>> {
-        let select = descriptions!(
-            "WHERE m.id = $1 AND v.version = COALESCE($2, m.live_version, v.version) ORDER BY v.version DESC LIMIT 1"
-        );
-        self.read(self.sql(select).bind(id).bind(version.map(i64::from)))
-            .await?
-            .first()
-            .map(Description::of)
-            .transpose()
-    }
-
-    /// Each model after the id `after`, as [`describe`](Self::describe) gives it.
-    pub async fn models(&self, after: &str, limit: u32) -> Result<Vec<Description>> {
-        let select = descriptions!(
-            "AND v.version = COALESCE(m.live_version, (SELECT MAX(version) FROM versions WHERE model_id = m.id)) WHERE m.id > $1 ORDER BY m.id LIMIT $2"
-        );
-        Ok(Description::of_all(
-            &self.read(self.sql(select).bind(after).bind(i64::from(limit))).await?,
-            None,
-        ))
-    }
-
-    /// Oldest first.
-    pub async fn versions(&self, id: &str, after: u32, limit: u32) -> Result<Vec<Description>> {
+    /// Ascending.
+    pub async fn version_numbers(&self, id: &str) -> Result<Vec<u32>> {
         let select =
-            descriptions!("WHERE m.id = $1 AND v.version > $2 ORDER BY v.version LIMIT $3");
-        Ok(Description::of_all(
-            &self
-                .read(self.sql(select).bind(id).bind(i64::from(after)).bind(i64::from(limit)))
-                .await?,
-            self.live(id).await?.as_ref(),
-        ))
+            self.sql("SELECT version FROM versions WHERE model_id = $1 ORDER BY version").bind(id);
+        self.read(select)
+            .await?
+            .iter()
+            .filter_map(|row| number(row, "version").transpose())
+            .collect()
     }
 
     /// Each model that has a live version, with that version.

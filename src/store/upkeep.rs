@@ -24,15 +24,17 @@ impl Store {
         self.write(fail).await?;
         let requeue = "UPDATE jobs SET state = 'queued', lease_until = NULL, progress = NULL WHERE state = 'running' AND lease_until < {now} AND waited = 0 AND tries < $1";
         self.write(self.sql(requeue).bind(MOST_TRIES)).await?;
-        self.write(self.sql("DELETE FROM blobs WHERE id IN (SELECT blob_id FROM jobs WHERE blob_id IS NOT NULL AND finished_at IS NOT NULL)")).await?;
+        let inputs = "DELETE FROM blobs WHERE id IN \
+            (SELECT blob_id FROM jobs WHERE blob_id IS NOT NULL AND finished_at IS NOT NULL)";
+        self.erase(self.sql(inputs)).await?;
         let forget = "UPDATE jobs SET request = NULL, blob_id = NULL, blob_size = NULL \
                       WHERE blob_id IS NOT NULL AND finished_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM blobs WHERE id = jobs.blob_id)";
-        self.write(self.sql(forget)).await.map(drop)
+        self.erase(self.sql(forget)).await
     }
 
     /// Forgets old jobs, and frees the pieces of saves that never completed.
     pub async fn sweep(&self, job_retention: Duration) -> Result<()> {
-        self.write(
+        self.erase(
             self.sql("DELETE FROM jobs WHERE finished_at < {now} - $1 AND blob_id IS NULL")
                 .bind(job_retention.as_millis() as i64),
         )
@@ -43,7 +45,7 @@ impl Store {
     /// A blob's first piece is written with the row that refers to it.
     async fn free_orphans(&self, age: Duration) -> Result<()> {
         let delete = "DELETE FROM blobs WHERE piece > 0 AND NOT EXISTS (SELECT 1 FROM blobs first WHERE first.id = blobs.id AND first.piece = 0) AND created_at <= {now} - $1";
-        self.write(self.sql(delete).bind(age.as_millis() as i64)).await.map(drop)
+        self.erase(self.sql(delete).bind(age.as_millis() as i64)).await
     }
 
     /// With no other process on the database, every lease and unfinished save is a dead one's.

@@ -121,3 +121,8 @@ pub fn churn(rows: usize) -> String {
         )
     })
 }
+
+/// A training whose model's file has about so many kilobytes.
+pub fn bulky(id: &str, kilobytes: usize) -> Value {
+    json!({"id": id, "x": [{"indices": [0], "values": [50]}, {"indices": [kilobytes * 64], "values": [70]}], "y": [0, 1], "scale": "standard"})
+}

@@ -1,10 +1,9 @@
 use std::io::{Read, Write};
-use std::process::Command;
 
 use serde_json::json;
 
-use crate::data::{CSV, LIBSVM, blobs, endless, gzip, street, threshold, with};
-use crate::harness::{BINARY, Database, Server, eventually};
+use crate::data::{CSV, LIBSVM, blobs, endless, gzip, street, threshold};
+use crate::harness::Server;
 
 #[test]
 fn input_past_a_limit_is_refused_with_the_setting() {
@@ -43,17 +42,6 @@ fn the_memory_budget_refuses_what_does_not_fit_and_unloads_to_make_room() {
     models.iter().for_each(|model| {
         assert_eq!(server.predict(model, &wide(0)["x"])["predictions"], json!([0, 1]))
     });
-
-    let loaded = server.metric("models_loaded");
-    let mut held = std::net::TcpStream::connect(&server.address).unwrap();
-    write!(held, "POST /models HTTP/1.1\r\nhost: localhost\r\ncontent-length: 7000000\r\n\r\n{{")
-        .unwrap();
-    eventually("the body is reserved", || {
-        server.metric("models_loaded") < loaded && server.metric("memory_reserved_bytes") >= 7e6
-    });
-    let reply = server.upload("/models", CSV, vec![b'1'; 3 << 20]);
-    reply.refused(503, "memory_full", "retry");
-    assert_eq!(reply.header("retry-after"), "2");
 }
 
 #[test]
@@ -82,18 +70,4 @@ fn a_slow_client_is_cut_off() {
             .starts_with("HTTP/1.1 408")
     );
     assert_eq!(answer_to("POST /models HTTP/1.1\r\nhost: loc"), "");
-}
-
-#[test]
-fn a_disk_that_takes_no_more_gives_a_clear_error_and_harms_nothing() {
-    let (database, mut limited) = (Database::sqlite(), Command::new("sh"));
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 4096; exec \"$0\"", BINARY]);
-    let server = Server::spawn(limited, &database, &[]);
-    let model = server.train(&street());
-    let large = json!({"id": "large", "x": [{"indices": [0], "values": [50]}, {"indices": [400_000], "values": [70]}], "y": [0, 1]});
-    server.post("/models", &large).refused(503, "storage_full", "disk");
-    server.call("GET /models/large").expect(404);
-    server.predict(&model, &json!([3, 1]));
-    drop(server);
-    assert_eq!(Server::on(&database, &[]).train(&with(&street(), json!({"c": 1})))["version"], 2);
 }

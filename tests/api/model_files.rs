@@ -103,7 +103,7 @@ fn a_format_that_cannot_hold_the_pipeline_says_why() {
 }
 
 /// A server on a copy of the data folder of the first format, after `damage` to its database.
-fn open_first_format(damage: impl FnOnce(&mut Vec<u8>)) -> (Server, Database, Value) {
+pub fn open_first_format(damage: impl FnOnce(&mut Vec<u8>)) -> (Server, Database, Value) {
     let (fixture, database) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"), Database::sqlite());
     let mut bytes = std::fs::read(fixture.join("widelane.db")).unwrap();

@@ -51,6 +51,6 @@ pub use machine::{
     Answers, Blend, Machine, Predictor, Sigmoid, Svm, Swap, Swapper, Task, Threshold, class_pairs,
     class_score,
 };
-pub use memory::{Budget, OutOfMemory, Reservation};
+pub use memory::{Budget, OutOfMemory, Reservation, Urgency};
 pub use parallel::run_tasks;
 pub use rows::{Row, Rows, SparseRows, Statistics};

@@ -4,46 +4,106 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 const SMALL: usize = 1 << 20;
+/// A watcher is told whenever use rises past a multiple of this.
+const WATCHED_STEP: usize = 4 << 20;
 
-type Reclaim = Box<dyn Fn(usize) + Send + Sync>;
+type Watcher = Box<dyn Fn(usize) + Send + Sync>;
+type Reclaim = Box<dyn Fn(usize, Urgency) + Send + Sync>;
 
-/// A number of bytes that reservations are taken from. Clones share it.
+/// A number of bytes that reservations are taken from, and one account of them. Clones share both.
 #[derive(Clone)]
-pub struct Budget(Arc<Ledger>);
+pub struct Budget(Arc<Account>);
 
 struct Ledger {
     limit: usize,
     used: AtomicUsize,
     reclaim: OnceLock<Reclaim>,
+    watcher: OnceLock<Watcher>,
+}
+
+/// What one piece of work holds, which tells work that is too large from work that must wait.
+struct Account {
+    ledger: Arc<Ledger>,
+    own: AtomicUsize,
+    most: AtomicUsize,
+    urgency: Urgency,
+}
+
+/// How much may be given up to make room for an account's reservations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    Usual,
+    Pressing,
 }
 
 /// A reservation was refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("{needed} bytes do not fit in what is left of the memory limit of {limit}")]
 pub struct OutOfMemory {
-    /// The size that the reservation would have had.
+    /// What its account would have held with it.
     pub needed: usize,
     pub limit: usize,
-    /// Whether it would be granted if nothing else were reserved.
+    /// Whether it would be granted if no other account held anything.
     pub could_fit: bool,
 }
 
 impl Budget {
     pub fn new(limit: usize) -> Self {
-        Self(Arc::new(Ledger { limit, used: AtomicUsize::new(0), reclaim: OnceLock::new() }))
+        let ledger = Ledger {
+            limit,
+            used: AtomicUsize::new(0),
+            reclaim: OnceLock::new(),
+            watcher: OnceLock::new(),
+        };
+        Self::open(ledger.into(), 0, Urgency::Usual)
+    }
+
+    fn open(ledger: Arc<Ledger>, own: usize, urgency: Urgency) -> Self {
+        Self(Arc::new(Account { ledger, own: own.into(), most: usize::MAX.into(), urgency }))
+    }
+
+    /// A new account, for work that relies on `borrowed` bytes that another one holds.
+    pub fn account(&self, borrowed: usize, urgency: Urgency) -> Self {
+        Self::open(self.0.ledger.clone(), borrowed, urgency)
+    }
+
+    /// Runs `work` while this account may take no more than `extra` bytes beyond what it has.
+    pub fn within<T>(&self, extra: usize, work: impl FnOnce() -> T) -> T {
+        self.0.most.store(self.0.own.load(Relaxed) + extra, Relaxed);
+        let result = work();
+        self.0.most.store(usize::MAX, Relaxed);
+        result
     }
 
     pub fn limit(&self) -> usize {
-        self.0.limit
+        self.0.ledger.limit
     }
 
+    /// By all accounts.
     pub fn used(&self) -> usize {
-        self.0.used.load(Relaxed)
+        self.0.ledger.used.load(Relaxed)
     }
 
     /// Names who is asked to free a number of bytes before a reservation is refused.
-    pub fn on_pressure(&self, reclaim: impl Fn(usize) + Send + Sync + 'static) {
-        self.0.reclaim.get_or_init(|| Box::new(reclaim));
+    pub fn on_pressure(&self, reclaim: impl Fn(usize, Urgency) + Send + Sync + 'static) {
+        self.0.ledger.reclaim.get_or_init(|| Box::new(reclaim));
+    }
+
+    /// Names who is told, every few megabytes, of bytes that were granted and are about to be allocated.
+    pub fn on_growth(&self, watcher: impl Fn(usize) + Send + Sync + 'static) {
+        self.0.ledger.watcher.get_or_init(|| Box::new(watcher));
+    }
+
+    /// Refuses `extra` bytes that this account could not have even if it were alone.
+    pub fn check_possible(&self, extra: usize) -> Result<(), OutOfMemory> {
+        let needed = self.0.own.load(Relaxed).saturating_add(extra);
+        let could_fit = needed <= self.ceiling(extra).min(self.0.most.load(Relaxed));
+        if could_fit { Ok(()) } else { Err(OutOfMemory { needed, limit: self.limit(), could_fit }) }
+    }
+
+    /// Large reservations leave a little free, so that they cannot shut out small requests.
+    fn ceiling(&self, bytes: usize) -> usize {
+        if bytes < SMALL { self.limit() } else { self.limit() - self.limit() / 32 }
     }
 
     /// An empty reservation, to grow later.
@@ -59,7 +119,16 @@ impl Budget {
 
     fn take(&self, bytes: usize, ceiling: usize) -> bool {
         let within = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= ceiling);
-        self.0.used.fetch_update(Relaxed, Relaxed, within).is_ok()
+        let Ok(before) = self.0.ledger.used.fetch_update(Relaxed, Relaxed, within) else {
+            return false;
+        };
+        self.0.own.fetch_add(bytes, Relaxed);
+        if let Some(watcher) = self.0.ledger.watcher.get()
+            && before / WATCHED_STEP != (before + bytes) / WATCHED_STEP
+        {
+            watcher(bytes);
+        }
+        true
     }
 }
 
@@ -87,15 +156,19 @@ impl Reservation {
             self.shrink_to(bytes);
             return Ok(());
         }
-        let (budget, extra, limit) = (&self.budget, bytes - self.bytes, self.budget.limit());
-        // Large work leaves a little free, so that it cannot shut out small requests.
-        let ceiling = if bytes < SMALL { limit } else { limit - limit / 32 };
+        let (budget, extra) = (&self.budget, bytes - self.bytes);
+        let (ceiling, needed) =
+            (budget.ceiling(bytes), budget.0.own.load(Relaxed).saturating_add(extra));
+        let refusal = |could_fit| OutOfMemory { needed, limit: budget.limit(), could_fit };
+        if needed > ceiling.min(budget.0.most.load(Relaxed)) {
+            return Err(refusal(false));
+        }
         if !budget.take(extra, ceiling) {
-            if let Some(reclaim) = budget.0.reclaim.get().filter(|_| bytes <= ceiling) {
-                reclaim(extra.saturating_sub(ceiling.saturating_sub(budget.used())));
+            if let Some(reclaim) = budget.0.ledger.reclaim.get() {
+                reclaim((budget.used() + extra).saturating_sub(ceiling), budget.0.urgency);
             }
             if !budget.take(extra, ceiling) {
-                return Err(OutOfMemory { needed: bytes, limit, could_fit: bytes <= ceiling });
+                return Err(refusal(true));
             }
         }
         self.bytes = bytes;
@@ -111,7 +184,8 @@ impl Reservation {
 
     pub fn shrink_to(&mut self, bytes: usize) {
         let freed = self.bytes.saturating_sub(bytes);
-        self.budget.0.used.fetch_sub(freed, Relaxed);
+        self.budget.0.ledger.used.fetch_sub(freed, Relaxed);
+        self.budget.0.own.fetch_sub(freed, Relaxed);
         self.bytes -= freed;
     }
 }
@@ -132,10 +206,11 @@ mod tests {
     fn a_reservation_is_refused_past_the_limit_and_returned_on_drop() {
         let budget = Budget::new(100);
         let held = budget.reserve(60).unwrap();
-        assert_eq!(
-            budget.reserve(41).err(),
-            Some(OutOfMemory { needed: 41, limit: 100, could_fit: true })
-        );
+        let refusal =
+            |account: &Budget| account.reserve(41).err().map(|it| (it.needed, it.could_fit));
+        assert_eq!(refusal(&budget.account(0, Urgency::Usual)), Some((41, true)));
+        assert_eq!(refusal(&budget.account(60, Urgency::Usual)), Some((101, false)));
+        assert_eq!(refusal(&budget), Some((101, false)));
         drop(held);
         assert_eq!(budget.reserve(100).unwrap().bytes(), 100);
         assert_eq!(budget.used(), 0);
@@ -144,8 +219,8 @@ mod tests {
     #[test]
     fn pressure_frees_memory_only_for_what_could_fit() {
         let budget = Budget::new(100);
-        let idle = Mutex::new(budget.reserve(60).ok());
-        budget.on_pressure(move |_| drop(idle.lock().unwrap().take()));
+        let idle = Mutex::new(budget.account(0, Urgency::Usual).reserve(60).ok());
+        budget.on_pressure(move |_, _| drop(idle.lock().unwrap().take()));
         assert!(budget.reserve(101).is_err());
         assert_eq!(budget.used(), 60);
         assert!(budget.reserve(90).is_ok());

@@ -1,5 +1,6 @@
 //! An inference request, as a thin layer on the same prediction as `/predict`.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use axum::extract::Request;
@@ -11,11 +12,11 @@ use utoipa::ToSchema;
 use super::output::{OUTPUT_NAMES, OutputTensor};
 use crate::error::{Error, Result, listed, quoted};
 use crate::http::answer::Field;
-use crate::http::body::{header, receive};
-use crate::http::scoring::score;
+use crate::http::body::header;
+use crate::http::work::Work;
 use crate::http::{App, reply};
-use crate::input::{Format, Payload, Table, Tensor, read_tensors};
-use crate::model::Detail;
+use crate::input::{Bounds, Format, Payload, Table, Tensor, read_tensors};
+use crate::model::{Detail, Model};
 use crate::registry::Loaded;
 
 const HEADER_LENGTH: &str = "inference-header-content-length";
@@ -72,21 +73,30 @@ pub async fn infer(app: App, loaded: Arc<Loaded>, request: Request) -> Result<Re
         .contains_key(HEADER_LENGTH)
         .then(|| header(request.headers(), HEADER_LENGTH).parse().unwrap_or(usize::MAX));
     let request_id = header(request.headers(), crate::http::middleware::REQUEST_ID).to_owned();
-    let read = move |loaded: &Loaded, payload| read(app, loaded, &payload, json_length);
-    score(app, loaded, receive(app, request).await?, read, move |loaded, table, asked, control| {
-        app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
-        answer(loaded, table, &asked.outputs, asked.id.unwrap_or(request_id), control)
-    })
+    let work = Work::on(app, &loaded);
+    let payload = work.receive(request).await?;
+    let read = move |loaded: &Loaded, payload, bounds: Bounds<'_>| {
+        read(&loaded.model, &payload, bounds, json_length)
+    };
+    work.score(
+        loaded,
+        payload,
+        read,
+        Model::prediction_cycles,
+        move |loaded, table, asked, control| {
+            app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
+            answer(loaded, table, &asked.outputs, asked.id.unwrap_or(request_id), control)
+        },
+    )
     .await
 }
 
 fn read(
-    app: App,
-    loaded: &Loaded,
+    model: &Model,
     payload: &Payload,
+    bounds: Bounds<'_>,
     json_length: Option<usize>,
 ) -> Result<(Table, Asked)> {
-    let (bounds, model) = (app.registry.bounds(), &loaded.model);
     let bytes = payload.decompressed(bounds)?;
     let too_long = || {
         Error::unreadable(
@@ -152,9 +162,8 @@ fn answer(
         if outputs.iter().all(|&(at, _)| at == 0) { Detail::Predictions } else { Detail::All };
     let predictions = loaded.model.predict(&mut table, false, detail, control)?;
     let fields = Field::all(&loaded.model, &predictions);
-    let held = control
-        .memory
-        .reserve(512 + outputs.iter().map(|&(at, _)| fields[at].size()).sum::<usize>())?;
+    let in_binary = outputs.iter().filter(|&&(_, is_binary)| is_binary);
+    let _binary = control.memory.reserve(in_binary.map(|&(at, _)| fields[at].size()).sum())?;
     let mut binary = Vec::new();
     let warnings: Vec<&str> =
         predictions.warnings.iter().map(|warning| warning.message.as_str()).collect();
@@ -172,11 +181,15 @@ fn answer(
             .then(|| serde_json::json!({"warnings": warnings.join("\n")})),
     };
     if binary.is_empty() {
-        return reply::large_json(&response, held);
+        return reply::json(&response, &control.memory);
     }
-    let json = serde_json::to_vec(&response).map_err(|error| Error::internal(error.to_string()))?;
-    let mut reply =
-        reply::accounted("application/octet-stream", [&json[..], &binary].concat(), held);
-    reply.headers_mut().insert(HEADER_LENGTH, json.len().into());
+    let mut buffer = reply::Buffer::new(&control.memory);
+    let written = serde_json::to_writer(&mut buffer, &response).map_err(std::io::Error::from);
+    let json_length = buffer.len();
+    let written = written.and_then(|()| {
+        binary.chunks(reply::Buffer::LARGEST_PIECE).try_for_each(|piece| buffer.write_all(piece))
+    });
+    let mut reply = buffer.into_response("application/octet-stream", written)?;
+    reply.headers_mut().insert(HEADER_LENGTH, json_length.into());
     Ok(reply)
 }

@@ -12,6 +12,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::Chosen;
+use super::work::Work;
 use super::{App, operations};
 use crate::error::Result;
 use crate::model::Placed;
@@ -22,6 +23,7 @@ use output::{OUTPUT_NAMES, datatype};
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(server))
+        .route("/v2/", axum::routing::get(server))
         .routes(routes!(live))
         .routes(routes!(ready))
         .routes(routes!(index))
@@ -46,7 +48,7 @@ async fn server() -> Json<ServerMetadata> {
     Json(ServerMetadata {
         name: "widelane",
         version: env!("CARGO_PKG_VERSION"),
-        extensions: vec!["binary_tensor_data", "model_repository"],
+        extensions: vec!["binary_tensor_data"],
     })
 }
 
@@ -80,7 +82,7 @@ pub struct IndexEntry {
 #[utoipa::path(post, path = "/v2/repository/index", tag = "inference protocol", operation_id = "v2_index",
     responses((status = 200, description = "Every model that has a live version", body = Vec<IndexEntry>)))]
 async fn index(State(app): State<App>, request: Request) -> Result<Json<Vec<IndexEntry>>> {
-    super::body::receive(app, request).await?;
+    Work::new(app).receive(request).await?;
     let heads = app.registry.store.live_versions().await?.into_iter();
     Ok(Json(
         heads
@@ -110,7 +112,14 @@ pub struct TensorMetadata {
 
 /// Describe a model
 #[utoipa::path(get, path = "/v2/models/{id}", tag = "inference protocol", operation_id = "v2_model", responses((status = 200, description = "The model", body = ModelMetadata)))]
-async fn metadata(Chosen(loaded): Chosen) -> Json<ModelMetadata> {
+async fn metadata(State(app): State<App>, Chosen(loaded): Chosen) -> Json<ModelMetadata> {
+    // A loaded model is still described while the database is down.
+    let stored = if app.registry.metrics.database_up.get() == 1 {
+        app.registry.store.version_numbers(&loaded.id).await.ok()
+    } else {
+        None
+    };
+    let versions = stored.unwrap_or_else(|| vec![loaded.version]);
     let (model, schema) = (&loaded.model, &loaded.model.pipeline.schema);
     let tensor = |name: &str, datatype, width: usize| TensorMetadata {
         name: name.into(),
@@ -140,7 +149,7 @@ async fn metadata(Chosen(loaded): Chosen) -> Json<ModelMetadata> {
         .collect();
     Json(ModelMetadata {
         name: loaded.id.clone(),
-        versions: vec![loaded.version.to_string()],
+        versions: versions.iter().map(u32::to_string).collect(),
         platform: "widelane",
         inputs,
         outputs,
@@ -150,8 +159,8 @@ async fn metadata(Chosen(loaded): Chosen) -> Json<ModelMetadata> {
 /// Describe a version
 #[utoipa::path(get, path = "/v2/models/{id}/versions/{version}", tag = "inference protocol", operation_id = "v2_version",
     responses((status = 200, description = "The model", body = ModelMetadata)))]
-async fn version_metadata(chosen: Chosen) -> Json<ModelMetadata> {
-    metadata(chosen).await
+async fn version_metadata(app: State<App>, chosen: Chosen) -> Json<ModelMetadata> {
+    metadata(app, chosen).await
 }
 
 #[derive(Serialize, ToSchema)]

@@ -1,16 +1,15 @@
-//! JSON rows that hold cells of any type: records, and arrays with text in them.
+//! JSON cells of any type, and arrays with text in them.
 
 use std::borrow::Cow;
 use std::fmt;
 
-use foldhash::HashMap;
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{RowReader, Source, Width, nested_otherwise};
-use crate::error::{Error, Place, Result, quoted};
+use crate::error::{Error, Result};
 use crate::input::columns::{ColumnsBuilder, numbered};
-use crate::input::{Bounds, Cell, Expected, Table, loose_name};
+use crate::input::{Bounds, Cell, Table};
 
 /// Borrows a string from the body unless it has escapes.
 #[derive(serde::Deserialize)]
@@ -36,96 +35,6 @@ pub(super) fn push(
     };
     builder.push(column, cell);
     Ok(())
-}
-
-struct Records<'a> {
-    builder: ColumnsBuilder<'a>,
-    exact: HashMap<String, usize>,
-    loose: HashMap<String, usize>,
-    /// The model's columns, no two of which are the same one, however alike they are spelt.
-    known: &'a [&'a str],
-}
-
-impl Records<'_> {
-    /// `guess` is right when records have their keys in one order.
-    fn column(&mut self, name: &str, guess: usize) -> Result<usize> {
-        let column = match self.builder.names().get(guess) {
-            Some(known) if known == name => guess,
-            _ if let Some(&exact) = self.exact.get(name) => exact,
-            _ if let Some(alike) = self.in_another_case(name) => alike,
-            _ => {
-                let column = self.builder.add_column(name.into())?;
-                self.loose.entry(loose_name(name)).or_insert(column);
-                self.exact.insert(name.into(), column);
-                column
-            }
-        };
-        if self.builder.is_filled(column) {
-            let place = Place::row(self.builder.rows());
-            return Err(Error::unusable(
-                "duplicate_column",
-                format!("{place} has the key {} twice", quoted(name)),
-            )
-            .at(place)
-            .column(name));
-        }
-        Ok(column)
-    }
-
-    /// The column that earlier records had under another spelling of `name`.
-    fn in_another_case(&self, name: &str) -> Option<usize> {
-        let column = *self.loose.get(&loose_name(name)).filter(|_| self.builder.rows() > 0)?;
-        let are_twins =
-            [name, &self.builder.names()[column]].iter().all(|name| self.known.contains(name));
-        (!are_twins && !self.builder.is_filled(column)).then_some(column)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Records<'_> {
-    type Value = Result<()>;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("an object, like the first row")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let (mut filled, mut fault) = (0, None);
-        while let Some((Text(name), value)) = map.next_entry::<Text<'_>, &RawValue>()? {
-            match self.column(name.trim(), filled) {
-                Ok(column) => {
-                    push(&mut self.builder, column, value).map_err(serde::de::Error::custom)?
-                }
-                Err(error) => fault = fault.or(Some(error)),
-            }
-            filled += 1;
-        }
-        Ok(fault.map_or_else(|| self.builder.end_row(filled), Err))
-    }
-}
-
-impl RowReader for Records<'_> {
-    fn read<'de, D: Deserializer<'de>>(
-        &mut self,
-        _: usize,
-        source: D,
-    ) -> Result<Result<()>, D::Error> {
-        source.deserialize_map(self)
-    }
-}
-
-pub(super) fn read_records(
-    source: Source<'_>,
-    expected: &Expected<'_>,
-    bounds: Bounds<'_>,
-) -> Result<Table> {
-    let mut records = Records {
-        builder: ColumnsBuilder::new(source.count(b'}'), bounds),
-        exact: HashMap::default(),
-        loose: HashMap::default(),
-        known: &expected.names,
-    };
-    source.drive(&mut records)?;
-    records.builder.finish(true)
 }
 
 struct Arrays<'a> {

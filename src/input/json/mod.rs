@@ -3,6 +3,7 @@
 mod cells;
 mod frame;
 mod numbers;
+mod records;
 
 use std::fmt;
 
@@ -173,7 +174,7 @@ fn read_rows(source: Source<'_>, expected: &Expected<'_>, bounds: Bounds<'_>) ->
         return if is_sparse {
             numbers::read_sparse(source, bounds)
         } else {
-            cells::read_records(source, expected, bounds)
+            records::read_records(source, expected, bounds)
         };
     }
     // Without strings or booleans, there can only be numbers and nulls.

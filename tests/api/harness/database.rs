@@ -3,6 +3,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use sqlx::Connection;
 use tempfile::TempDir;
 
 /// PostgreSQL refuses to run as root.
@@ -51,6 +52,42 @@ impl Database {
         self.server
             .as_ref()
             .map_or(("data_dir", self.path().to_str().unwrap()), |(_, url)| ("database_url", url))
+    }
+
+    /// For PostgreSQL.
+    pub fn port(&self) -> u16 {
+        self.server.as_ref().unwrap().0
+    }
+
+    /// Runs statements from outside the service, as an operator would.
+    pub fn execute(&self, sql: &str) {
+        let file: String = form_urlencoded::byte_serialize(
+            self.path().join("widelane.db").to_str().unwrap().as_bytes(),
+        )
+        .collect();
+        let url = self
+            .server
+            .as_ref()
+            .map_or(format!("sqlite:{}", file.replace('+', "%20")), |(_, url)| url.clone());
+        sqlx::any::install_default_drivers();
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let mut connection = sqlx::AnyConnection::connect(&url).await.unwrap();
+            sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+            connection.close().await.unwrap();
+        });
+    }
+
+    /// Restarts PostgreSQL with a certificate for `localhost` from `own.crt`. `other.crt` is another CA.
+    pub fn use_tls(&self) {
+        let script = "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+            for ca in own other; do $new -subj /CN=$ca -keyout $ca.key -out $ca.crt; done
+            $new -subj /CN=localhost -CA own.crt -CAkey own.key -keyout data/server.key -out data/server.crt \
+                -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE
+            chown --reference=data data/server.* && echo 'ssl = on' >> data/postgresql.conf";
+        let made =
+            Command::new("sh").current_dir(self.path()).args(["-ec", script]).output().unwrap();
+        assert!(made.status.success() && self.stop(), "{made:?}");
+        self.start();
     }
 
     fn run(&self, program: &str, arguments: &[&str]) -> bool {

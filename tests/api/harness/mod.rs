@@ -3,7 +3,8 @@
 mod database;
 mod reply;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -73,6 +74,44 @@ impl Server {
         Self { client, process, log, _database: None }
     }
 
+    /// After shell commands that set its limits.
+    pub fn after(commands: &str, database: &Database, settings: &[(&str, &str)]) -> Self {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{commands}; exec \"$0\""), BINARY]);
+        Self::spawn(shell, database, settings)
+    }
+
+    /// In MiB: `VmRSS` is what is resident, and `VmHWM` the most that has been.
+    pub fn memory(&self, field: &str) -> f64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        status
+            .split(field)
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
+    }
+
+    /// A connection that has sent this much, and goes quiet.
+    pub fn stall(&self, sent: &[u8]) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.write_all(sent).unwrap();
+        stream
+    }
+
+    /// An upload that declares one length and sends another.
+    pub fn stall_upload(&self, declared: usize, sent: usize) -> TcpStream {
+        let head = format!(
+            "POST /models HTTP/1.1\r\nhost: localhost\r\ncontent-length: {declared}\r\n\r\n"
+        );
+        self.stall(&[head.as_bytes(), &vec![b' '; sent]].concat())
+    }
+
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()
     }
@@ -113,6 +152,14 @@ impl Drop for Server {
             );
         }
     }
+}
+
+/// What the binary says when it will not start with these arguments.
+pub fn refusal(arguments: &[&str]) -> String {
+    let output =
+        Command::new(BINARY).args(["--listen", "127.0.0.1:0"]).args(arguments).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
 }
 
 /// Waits for a condition. The deadline only ends a test that would hang; it measures nothing.

@@ -1,10 +1,13 @@
 use std::cmp::Reverse;
+use std::sync::{Mutex, PoisonError};
 
 use super::setup::{Examples, Solved};
 use super::{Fit, Formulation, Summary, Targets, TrainingSet, largest_feasible_nu};
 use crate::kernel::Dataset;
 use crate::solver::{self, Problem};
-use crate::{Control, Error, Kernel, Machine, Rows, Svm, Task, class_pairs, run_tasks};
+use crate::{
+    Control, Error, Kernel, Machine, Reservation, Rows, Svm, Task, class_pairs, run_tasks,
+};
 
 /// Trains machines on one set with one kernel. Fits share the prepared rows and, where it pays,
 /// the kernel values; a fit with a larger `c` starts from the one before it.
@@ -17,7 +20,12 @@ pub struct Trainer<'a> {
     pairs: Vec<(usize, usize)>,
     /// The last fit's variables that are not zero, machine by machine.
     last: Option<(Formulation, Vec<Seed>)>,
+    keeps_seeds: bool,
+    held: Reservation,
 }
+
+/// What a machine takes while all are trained, beside its terms.
+const MACHINE_BYTES: usize = 320;
 
 type Seed = Vec<(u32, f64)>;
 
@@ -53,7 +61,16 @@ impl<'a> Trainer<'a> {
         let balanced = !matches!(set.targets, Targets::None);
         let dataset =
             Dataset::new(set.rows, kernel, balanced, pairs.iter().map(demand).sum(), control)?;
-        Ok(Self { set, dataset, kernel, members, pairs, last: None })
+        Ok(Self {
+            set,
+            dataset,
+            kernel,
+            members,
+            pairs,
+            last: None,
+            keeps_seeds: fits > 1,
+            held: control.memory.nothing(),
+        })
     }
 
     /// Trains every machine until its largest KKT violation is at most `tol`.
@@ -82,18 +99,29 @@ impl<'a> Trainer<'a> {
             Reverse(self.members[self.pairs[at].0].len() + self.members[self.pairs[at].1].len())
         });
         self.dataset.control().expect_machines(order.len());
+        let held = Mutex::new(self.dataset.control().memory.reserve(order.len() * MACHINE_BYTES)?);
         let mut results = run_tasks(order.len(), |turn| {
             let mut problem = formulation.set_up(&self.examples(order[turn]), tol);
             if let Some((growth, seeds)) = &last {
                 start_from(&mut problem, &seeds[order[turn]], *growth);
             }
-            Ok::<_, Error>((order[turn], self.solve(formulation, &problem)?))
+            let (mut solved, mut seed) = self.solve(formulation, &problem)?;
+            seed.truncate(if self.keeps_seeds { seed.len() } else { 0 });
+            [&mut solved.terms, &mut seed].into_iter().for_each(Vec::shrink_to_fit);
+            held.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .grow(size_of_val(&solved.terms[..]) + size_of_val(&seed[..]))?;
+            Ok::<_, Error>((order[turn], (solved, seed)))
         })?;
-        results.sort_by_key(|&(machine, _)| machine);
+        results.sort_unstable_by_key(|&(machine, _)| machine);
         let (solved, seeds): (Vec<Solved>, Vec<Seed>) =
             results.into_iter().map(|(_, result)| result).unzip();
-        self.last = Some((formulation, seeds));
-        self.assemble(solved)
+        let seed_bytes = seeds.iter().map(|seed| size_of_val(seed) + size_of_val(&seed[..])).sum();
+        self.last = self.keeps_seeds.then_some((formulation, seeds));
+        let fit = self.assemble(solved);
+        drop(held);
+        self.held.resize(if self.keeps_seeds { seed_bytes } else { 0 })?;
+        fit
     }
 
     pub(super) fn machines(&self) -> usize {

@@ -7,7 +7,8 @@ use crate::{Control, Error};
 
 pub struct Expansion<T> {
     panels: Panels<T>,
-    weights: Weights<T>,
+    /// `None` if the machines [gather](Svm::gathers) their terms.
+    weights: Option<Weights<T>>,
     /// The support vector in each column.
     order: Vec<u32>,
     /// Each support vector's.
@@ -25,11 +26,13 @@ impl<T: Real> Expansion<T> {
             let weights = Weights::new(
                 [(0..).zip(order.iter().map(|&at| coefficients[at as usize]))].into_iter(),
             );
-            (order, weights)
+            (order, Some(weights))
         } else {
             (
                 samples.indices(),
-                Weights::new(svm.machines.iter().map(|machine| machine.terms.iter().copied())),
+                (!svm.gathers()).then(|| {
+                    Weights::new(svm.machines.iter().map(|machine| machine.terms.iter().copied()))
+                }),
             )
         };
         let squared_norms =
@@ -38,12 +41,24 @@ impl<T: Real> Expansion<T> {
     }
 
     /// Σ αᵢyᵢ K(xᵢ, u): a line of machines for each sample.
-    pub fn sums(&self, layout: &Layout, samples: &Samples<T>) -> Vec<f64> {
-        let mut sums = vec![0.0; samples.len() * self.weights.outputs()];
+    pub fn sums(&self, svm: &Svm, layout: &Layout, samples: &Samples<T>) -> Vec<f64> {
+        let mut sums = vec![0.0; samples.len() * svm.machines.len()];
         let operator = Operator { layout, samples, panels: &self.panels };
-        operator.for_each_tile(&samples.indices(), self.weights.stretch(), |tile| {
-            self.weights.apply(tile, &mut sums)
-        });
+        if let Some(weights) = &self.weights {
+            operator.for_each_tile(&samples.indices(), weights.stretch(), |tile| {
+                weights.apply(tile, &mut sums)
+            });
+            return sums;
+        }
+        let mut line = vec![T::default(); padded(self.panels.len())];
+        for (row, sums) in (0..).zip(sums.chunks_mut(svm.machines.len())) {
+            operator.for_each_tile(&[row], 1, |tile| {
+                line[tile.first_column..][..tile.stride].copy_from_slice(tile.values)
+            });
+            for (sum, machine) in sums.iter_mut().zip(&svm.machines) {
+                *sum = machine.terms.iter().map(|&(at, term)| term * line[at as usize].f64()).sum();
+            }
+        }
         sums
     }
 
@@ -65,9 +80,11 @@ impl<T: Real> Expansion<T> {
         Ok(lines)
     }
 
-    pub fn cycles_per_row(&self, layout: &Layout) -> f64 {
-        (self.panels.len() as f64 * layout.cycles_per_value + self.weights.stored() as f64 / 8.0)
-            * size_of::<T>() as f64
-            / 4.0
+    pub fn cycles_per_row(&self, svm: &Svm, layout: &Layout) -> f64 {
+        let sums = self
+            .weights
+            .as_ref()
+            .map_or_else(|| 2.0 * svm.terms() as f64, |weights| weights.stored() as f64 / 8.0);
+        (self.panels.len() as f64 * layout.cycles_per_value + sums) * size_of::<T>() as f64 / 4.0
     }
 }

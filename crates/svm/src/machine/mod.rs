@@ -117,6 +117,17 @@ impl Svm {
             .collect()
     }
 
+    /// The place and classes of each machine that involves `class`, by its other class, or of all.
+    pub fn machines_of(
+        &self,
+        class: Option<usize>,
+    ) -> impl Iterator<Item = (usize, (usize, usize))> + use<> {
+        let involves = move |&(_, (a, b)): &(usize, (usize, usize))| {
+            class.is_none_or(|class| class == a || class == b)
+        };
+        class_pairs(self.classes().max(2)).enumerate().filter(involves)
+    }
+
     pub fn has_probabilities(&self) -> bool {
         self.classes() > 0 && self.machines.iter().all(|machine| machine.sigmoid.is_some())
     }
@@ -189,15 +200,25 @@ impl Svm {
         }
     }
 
+    /// Of all its machines.
+    pub fn terms(&self) -> usize {
+        self.machines.iter().map(|machine| machine.terms.len()).sum()
+    }
+
+    /// Whether each machine picks its terms out of a line of kernel values. For many machines of few
+    /// terms that is quicker, and far smaller, than coefficients padded to whole vectors.
+    fn gathers(&self) -> bool {
+        const MANY_MACHINES: usize = 20_000;
+        const FEW_TERMS: usize = 48;
+        self.machines.len() >= MANY_MACHINES && self.terms() <= FEW_TERMS * self.machines.len()
+    }
+
     /// The memory that this and a [`Predictor`] of it take, at most.
     pub fn bytes(&self) -> usize {
-        let terms: usize = self.machines.iter().map(|machine| machine.terms.len() + 16).sum();
+        let (term, machine) = if self.gathers() { (18, 80) } else { (48, 768) };
         let rows = &self.support_vectors;
         let copies = if let Kernel::Laplace { .. } = self.kernel { 3 } else { 1 };
-        rows.bytes()
-            + copies * rows.stored() * 12
-            + terms * 48
-            + rows.width() * 16
-            + rows.len() * 32
+        let machines = self.terms() * term + self.machines.len() * machine;
+        rows.bytes() + copies * rows.stored() * 12 + machines + rows.width() * 16 + rows.len() * 32
     }
 }

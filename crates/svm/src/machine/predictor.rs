@@ -113,7 +113,7 @@ impl Predictor {
     }
 
     /// Many classes make many decision values, which only ever exist for one block.
-    fn block_rows(&self) -> usize {
+    pub fn block_rows(&self) -> usize {
         BLOCK_ROWS.min((1 << 20) / self.svm.machines.len()).max(1)
     }
 
@@ -164,22 +164,23 @@ impl Predictor {
     ) -> Result<Vec<T>, Error> {
         let unfolded = Scorer::unfolded(&self.svm);
         // What `map` costs is not known, so it is always shared out.
-        let parts = self.in_blocks(rows, (16, f64::INFINITY), control, |span| {
-            let kernel = unfolded.as_ref().unwrap_or(&self.scorer).kernel_lines(
-                &self.svm,
-                rows,
-                span.clone(),
-                control,
-            )?;
-            let (decisions, stride) =
-                (self.decision_values(rows, span.clone())?, kernel.len() / span.len());
-            let lines = span.zip(decisions.chunks(self.biases.len())).enumerate();
-            Ok(lines
-                .map(|(at, (row, decisions))| {
-                    map(row, &kernel[at * stride..][..self.svm.support_rows.len()], decisions)
-                })
-                .collect::<Vec<T>>())
-        })?;
+        let parts =
+            self.in_blocks(rows, (self.block_rows().min(16), f64::INFINITY), control, |span| {
+                let kernel = unfolded.as_ref().unwrap_or(&self.scorer).kernel_lines(
+                    &self.svm,
+                    rows,
+                    span.clone(),
+                    control,
+                )?;
+                let (decisions, stride) =
+                    (self.decision_values(rows, span.clone())?, kernel.len() / span.len());
+                let lines = span.zip(decisions.chunks(self.biases.len())).enumerate();
+                Ok(lines
+                    .map(|(at, (row, decisions))| {
+                        map(row, &kernel[at * stride..][..self.svm.support_rows.len()], decisions)
+                    })
+                    .collect::<Vec<T>>())
+            })?;
         Ok(parts.into_iter().flatten().collect())
     }
 

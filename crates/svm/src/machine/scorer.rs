@@ -16,6 +16,8 @@ const ALWAYS_F64: f64 = 200.0;
 /// No row's error is taken to be more than this many times the largest among the probes.
 const SAFETY: f64 = 10.0;
 const PROBES: usize = 32;
+/// Many classes have many decision values for each probe, and get fewer probes.
+const MOST_PROBED: usize = 1 << 20;
 
 pub enum Scorer {
     /// The linear kernel, with one w a machine.
@@ -63,16 +65,15 @@ impl Scorer {
     }
 
     pub fn cycles_per_row(&self, svm: &Svm) -> f64 {
-        let terms = || svm.machines.iter().map(|machine| machine.terms.len()).sum::<usize>() as f64;
         match self {
             Self::Folded(weights) => {
                 (weights.len() * svm.support_vectors.stored()) as f64
                     / svm.support_vectors.len().max(1) as f64
             }
-            Self::Lookup => 2.0 * terms(),
+            Self::Lookup => 2.0 * svm.terms() as f64,
             Self::Tiled(tiled) => match &tiled.single {
-                Some(single) => single.expansion.cycles_per_row(&tiled.layout),
-                None => tiled.double(svm).cycles_per_row(&tiled.layout),
+                Some(single) => single.expansion.cycles_per_row(svm, &tiled.layout),
+                None => tiled.double(svm).cycles_per_row(svm, &tiled.layout),
             },
         }
     }
@@ -212,12 +213,16 @@ impl Tiled {
         let norms = &single.squared_norms;
         let outermost = (0..norms.len()).max_by(|&a, &b| norms[a].total_cmp(&norms[b]));
         let probes: Vec<u32> = (0..norms.len())
-            .step_by(norms.len() / PROBES + 1)
+            .step_by(norms.len() / PROBES.min(MOST_PROBED.div_ceil(svm.machines.len())) + 1)
             .chain(outermost)
             .map(|at| at as u32)
             .collect();
         let rough = || {
-            single.sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes))
+            single.sums(
+                svm,
+                &self.layout,
+                &Samples::chosen(&self.layout, &svm.support_vectors, &probes),
+            )
         };
         let margin = match svm.task {
             Task::Classification { .. } => 1.0,
@@ -246,9 +251,11 @@ impl Tiled {
         if estimate <= ACCURACY * margin / 4.0 {
             return Some((estimate, margin));
         }
-        let exact = self
-            .double(svm)
-            .sums(&self.layout, &Samples::chosen(&self.layout, &svm.support_vectors, &probes));
+        let exact = self.double(svm).sums(
+            svm,
+            &self.layout,
+            &Samples::chosen(&self.layout, &svm.support_vectors, &probes),
+        );
         Some((
             rough()
                 .iter()
@@ -267,11 +274,11 @@ impl Tiled {
         {
             let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);
             if samples.largest_squared_norm() <= single.reach {
-                return single.expansion.sums(&self.layout, &samples);
+                return single.expansion.sums(svm, &self.layout, &samples);
             }
         }
         let samples = Samples::new(&self.layout, rows, span.len(), |at| span.start + at);
-        let mut sums = self.double(svm).sums(&self.layout, &samples);
+        let mut sums = self.double(svm).sums(svm, &self.layout, &samples);
         for (row, line) in (0..).zip(sums.chunks_mut(svm.machines.len())) {
             if !samples.squared_norm(row).is_finite() {
                 line.fill(f64::NAN);
