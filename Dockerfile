@@ -11,7 +11,7 @@ COPY templates templates
 COPY src src
 RUN cargo build --release --locked \
     && strip target/release/widelane \
-    && mkdir -m 700 /data
+    && mkdir /data
 
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /build/target/release/widelane /usr/local/bin/widelane

@@ -55,9 +55,9 @@ class Task:
         """Behind skrub's encoders. For text alone, TF-IDF with LinearSVC if that does better."""
         np.random.seed(0)
         pipeline = tabular_pipeline(regressor if self.regresses else classifier)
-        rivals = [(pipeline.fit(self.rows, self.y), self.queries)]
+        rivals: list[tuple[Any, Any]] = [(pipeline.fit(self.rows, self.y), self.queries)]
         if self.rows.shape[1] == 1:
-            rivals.append((fit_pipeline(self.train, self.y.name), self.queries.iloc[:, 0]))
+            rivals.append((fit_pipeline(self.train, str(self.y.name)), self.queries.iloc[:, 0]))
         method = "decision_function" if self.is_ranked else "predict"
         return min(self.error(getattr(model, method)(queries)) for model, queries in rivals)
 

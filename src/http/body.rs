@@ -37,10 +37,18 @@ pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-pub async fn receive(request: Request, bounds: Bounds<'_>) -> Result<Payload> {
-    let (parts, body) = request.into_parts();
+/// What is needed of the request's head is taken at once, which keeps the future small.
+pub fn receive(request: Request, bounds: Bounds<'_>) -> impl Future<Output = Result<Payload>> {
+    let (mut parts, body) = request.into_parts();
+    let unread = parts.extensions.remove::<Unread>();
+    let payload = Payload {
+        bytes: Bytes::new(),
+        query: parts.uri.query().unwrap_or_default().into(),
+        content_type: header(&parts.headers, CONTENT_TYPE).into(),
+        content_encoding: header(&parts.headers, CONTENT_ENCODING).into(),
+    };
     let limit = bounds.settings.body_timeout;
-    let too_slow = |_| {
+    let too_slow = move |_| {
         Error::past_limit(
             Kind::TooSlow,
             "body_timeout",
@@ -49,16 +57,14 @@ pub async fn receive(request: Request, bounds: Bounds<'_>) -> Result<Payload> {
             format!("{} seconds", limit.as_secs_f64()),
         )
     };
-    let bytes = tokio::time::timeout(limit, collect(body, bounds)).await.map_err(too_slow)??;
-    if let Some(Unread(unread)) = parts.extensions.get() {
-        unread.store(false, Relaxed);
+    async move {
+        let bytes =
+            tokio::time::timeout(limit, collect(body, bounds)).await.map_err(too_slow)??;
+        if let Some(Unread(unread)) = unread {
+            unread.store(false, Relaxed);
+        }
+        Ok(Payload { bytes, ..payload })
     }
-    Ok(Payload {
-        bytes,
-        query: parts.uri.query().unwrap_or_default().into(),
-        content_type: header(&parts.headers, CONTENT_TYPE).into(),
-        content_encoding: header(&parts.headers, CONTENT_ENCODING).into(),
-    })
 }
 
 /// Memory is taken as bytes arrive, whatever length was declared.

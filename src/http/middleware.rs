@@ -1,6 +1,7 @@
 //! What every request passes through: its id, access, uniform errors, metrics and the log.
 
 use std::cell::LazyCell;
+use std::panic::AssertUnwindSafe;
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -9,6 +10,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use foldhash::HashMap;
+use futures_util::FutureExt;
 use tracing::{Instrument, Level, Span};
 use utoipa::openapi::{PathItem, Paths};
 
@@ -76,7 +78,10 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
     let during = if needed == Clearance::Predict { Span::none() } else { span.clone() };
 
     let mut response = match access::check(&registry.settings, needed, &method, request.headers()) {
-        Ok(()) => next.run(request).instrument(during).await,
+        Ok(()) => {
+            let answering = AssertUnwindSafe(next.run(request)).catch_unwind().instrument(during);
+            answering.await.unwrap_or_else(|_| Error::panicked().into_response())
+        }
         Err(refusal) => refusal.into_response(),
     };
     if response.status().as_u16() >= 400 && response.extensions().get::<Error>().is_none() {

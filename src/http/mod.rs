@@ -27,7 +27,6 @@ use std::sync::Arc;
 
 use axum::Router;
 use tokio_util::sync::CancellationToken;
-use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -35,7 +34,7 @@ pub use openapi::openapi_yaml;
 pub use server::serve;
 
 use crate::config::Role;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::jobs::Jobs;
 use crate::pool::{Lanes, Pool, Priority, USUAL_LANES};
 use crate::registry::Registry;
@@ -118,11 +117,7 @@ fn router(app: App) -> Result<Router, String> {
             .split_for_parts();
     let routes = if settings.role == Role::Worker { routes } else { routes.merge(pages::routes()) };
     let gate: &'static _ = Box::leak(Box::new(middleware::Gate::new(app, description.paths)));
-    let on_panic = |_| axum::response::IntoResponse::into_response(Error::panicked());
-    let routes = routes.layer((
-        axum::middleware::from_fn_with_state(gate, middleware::pass),
-        CatchPanicLayer::custom(on_panic),
-    ));
+    let routes = routes.layer(axum::middleware::from_fn_with_state(gate, middleware::pass));
     Ok(match access::cors(settings)? {
         Some(cors) => routes.layer(cors),
         None => routes,

@@ -34,6 +34,27 @@ pub struct Work {
     pub memory: Budget,
 }
 
+/// Turns a body into rows, and whatever else the route was `Asked`.
+pub trait Reading<Asked>:
+    Fn(&Loaded, Payload, Bounds<'_>) -> Result<(Table, Asked)> + Copy + Send + 'static
+{
+}
+impl<Asked, F> Reading<Asked> for F where
+    F: Fn(&Loaded, Payload, Bounds<'_>) -> Result<(Table, Asked)> + Copy + Send + 'static
+{
+}
+
+pub trait Answering<Asked>:
+    FnOnce(&Loaded, Table, Asked, &Control) -> Result<Response> + Send + 'static
+{
+}
+impl<Asked, F> Answering<Asked> for F where
+    F: FnOnce(&Loaded, Table, Asked, &Control) -> Result<Response> + Send + 'static
+{
+}
+
+type Cycles = fn(&Model, usize) -> f64;
+
 struct CancelOnDrop(Control);
 
 impl Drop for CancelOnDrop {
@@ -48,15 +69,15 @@ impl Work {
     }
 
     pub fn on(app: App, loaded: &Loaded) -> Self {
-        Self { app, memory: app.registry.memory.account(loaded.bytes(), Urgency::Usual) }
+        Self { app, memory: app.registry.memory.account(loaded.bytes(), Urgency::PressingIfSmall) }
     }
 
     pub fn bounds(&self) -> Bounds<'_> {
         self.app.registry.bounds(&self.memory)
     }
 
-    pub async fn receive(&self, request: Request) -> Result<Payload> {
-        body::receive(request, self.bounds()).await
+    pub fn receive(&self, request: Request) -> impl Future<Output = Result<Payload>> {
+        body::receive(request, self.bounds())
     }
 
     /// Runs a task of about so many CPU cycles on a pool, and cancels it if the client leaves.
@@ -84,49 +105,58 @@ impl Work {
         self.run(bytes as f64 * CYCLES_PER_BYTE, task).await
     }
 
-    /// `read` turns the body into rows and whatever else `answer` needs, and `cycles` says what
-    /// answering so many rows costs.
+    /// `cycles` says what answering so many rows costs.
     pub async fn score<Asked: Send + 'static>(
         &self,
         loaded: Arc<Loaded>,
         payload: Payload,
-        read: impl FnOnce(&Loaded, Payload, Bounds<'_>) -> Result<(Table, Asked)>
-        + Copy
-        + Send
-        + 'static,
-        cycles: fn(&Model, usize) -> f64,
-        answer: impl FnOnce(&Loaded, Table, Asked, &Control) -> Result<Response> + Send + 'static,
+        read: impl Reading<Asked>,
+        cycles: Cycles,
+        answer: impl Answering<Asked>,
     ) -> Result<Response> {
-        let (table, asked) = if payload.bytes.len() <= TINY_BODY && !payload.may_unpack() {
-            read(&loaded, payload, self.bounds())?
-        } else {
-            let (work, model, copy) = (self.clone(), loaded.clone(), payload.clone());
-            let attempt =
-                move || work.memory.within(SMALL_TABLE, || read(&model, copy, work.bounds()));
-            let small = if payload.bytes.len() <= SMALL_BODY {
-                Some(self.app.quick.run(attempt).await)
-            } else {
-                drop(attempt);
-                None
-            };
-            match small
-                .filter(|read| !read.as_ref().is_err_and(|error| error.kind == Kind::TooLarge))
-            {
-                Some(read) => read?,
-                None => {
-                    let work = self.clone();
-                    let whole = move |control: &Control| {
-                        let (table, asked) = read(&loaded, payload, work.bounds())?;
-                        answer(&loaded, table, asked, control)
-                    };
-                    return self.run(f64::INFINITY, whole).await;
-                }
-            }
-        };
+        if payload.bytes.len() > TINY_BODY || payload.may_unpack() {
+            // Boxed, so that the future of a single row stays small.
+            return Box::pin(self.read_on_a_pool(loaded, payload, read, cycles, answer)).await;
+        }
+        let (table, asked) = read(&loaded, payload, self.bounds())?;
         let cycles = cycles(&loaded.model, table.len());
         if cycles < if table.len() == 1 { LONE_ROW_CYCLES } else { Predictor::SERIAL_CYCLES } {
             return answer(&loaded, table, asked, &Control::new(self.memory.clone()));
         }
-        self.run(cycles, move |control| answer(&loaded, table, asked, control)).await
+        Box::pin(self.run(cycles, move |control| answer(&loaded, table, asked, control))).await
+    }
+
+    async fn read_on_a_pool<Asked: Send + 'static>(
+        &self,
+        loaded: Arc<Loaded>,
+        payload: Payload,
+        read: impl Reading<Asked>,
+        cycles: Cycles,
+        answer: impl Answering<Asked>,
+    ) -> Result<Response> {
+        if payload.bytes.len() <= SMALL_BODY {
+            let (work, model, copy) = (self.clone(), loaded.clone(), payload.clone());
+            match self
+                .app
+                .quick
+                .run(move || work.memory.within(SMALL_TABLE, || read(&model, copy, work.bounds())))
+                .await
+            {
+                Ok((table, asked)) => {
+                    let cycles = cycles(&loaded.model, table.len());
+                    return self
+                        .run(cycles, move |control| answer(&loaded, table, asked, control))
+                        .await;
+                }
+                Err(error) if error.kind != Kind::TooLarge => return Err(error),
+                Err(_) => {}
+            }
+        }
+        let work = self.clone();
+        let whole = move |control: &Control| {
+            let (table, asked) = read(&loaded, payload, work.bounds())?;
+            answer(&loaded, table, asked, control)
+        };
+        self.run(f64::INFINITY, whole).await
     }
 }

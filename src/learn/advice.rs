@@ -72,8 +72,9 @@ fn unused_options(plan: &Plan) -> impl Iterator<Item = Warning> {
         ),
         ("metric", plan.folds.is_some(), "without `cv` or a search"),
     ];
-    let unused =
-        applies.into_iter().filter(|(name, applies, _)| !applies && recipe.given.has(name));
+    let unused = applies.into_iter().filter(|(name, applies, _)| {
+        !applies && recipe.given.get(name).is_some_and(|value| value != "none")
+    });
     unused.map(|(name, _, why)| {
         Warning::new(
             WarningCode::UnusedOption,
@@ -131,10 +132,17 @@ fn likely_marker(values: &[f64]) -> Option<f64> {
 /// What the features of all the training rows show.
 pub fn about_features(plan: &Plan, whole: &Fold<'_>) -> Vec<Warning> {
     let schema = &whole.pipeline.schema;
-    let is_badly_scaled = plan.recipe.scale == Some(Scale::None)
-        && !plan.recipe.is_precomputed()
-        && plan.data.column_weights.0.is_empty()
-        && !Spread::of(&whole.rows.select(&whole.spread(256))).is_fit(schema);
+    let is_badly_scaled =
+        plan.recipe.scale == Some(Scale::None) && !plan.recipe.is_precomputed() && {
+            // Column weights may mend the scales, or differ on purpose.
+            let places = whole.spread(256);
+            let as_sent = whole
+                .binding
+                .rows(&Vec::from_iter(places.iter().map(|&at| plan.data.rows[at as usize])));
+            [&whole.rows.select(&places), &*as_sent]
+                .iter()
+                .all(|rows| !Spread::of(rows).is_fit(schema))
+        };
     let badly_scaled = is_badly_scaled.then(|| {
         let message = "the features are large or differ much in scale, so a few of them decide everything; try `scale=standard`";
         Warning::new(WarningCode::BadlyScaled, message)

@@ -126,7 +126,10 @@ impl Arrangement {
         if count > rows.len() && self.is_plain() {
             return Err(Error::option(
                 "cv",
-                format!("asks for {count} folds, which is more than the {} rows", rows.len()),
+                format!(
+                    "is {count} folds, as given or by default, which is more than the {} rows",
+                    rows.len()
+                ),
             ));
         }
         if count > groups && !self.groups.is_empty() {
@@ -138,7 +141,7 @@ impl Arrangement {
         }
         if let Some(times) = self.count_times(rows).filter(|&times| times <= count) {
             let message = format!(
-                "{} has {times} different values, and {count} folds need {}; give a smaller `cv`, or another column",
+                "{} has too few different values: {times}, where {count} folds need {}; give a smaller `cv`, or another column",
                 column(&recipe.order_by),
                 count + 1
             );

@@ -17,7 +17,7 @@ const ROWS: (usize, usize) = (200, 2000);
 const FEWEST_ROWS: usize = 50;
 const FEWEST_OTHERS: usize = 15;
 /// The share of a blind guess's error that a leak takes away: of wrong classes, or of squared ranks.
-const CLASS_LEAK: f64 = 0.95;
+const CLASS_LEAK: f64 = 0.94;
 const VALUE_LEAK: f64 = 0.995;
 /// Pairs are tried among so many of the most telling columns of amounts, and of codes.
 const PAIRED_AMOUNTS: usize = 30;
@@ -73,7 +73,7 @@ pub fn warning(plan: &Plan) -> Option<Warning> {
     let leaks = &columns[..columns.partition_point(|column| column.score >= judge.leak())];
     let culprits = match leaks {
         // If most columns seem to, the task is easy or its rows repeat.
-        _ if 2 * leaks.len() > count => return None,
+        [_, _, ..] if 2 * leaks.len() >= count => return None,
         [] if count > 2 => leaking_pair(&columns, &judge)
             .map(|[a, b]| format!("{} and {} together give", quoted(a), quoted(b)))?,
         [] => return None,
@@ -98,17 +98,24 @@ fn leaking_pair<'a>(columns: &[Column<'a>], judge: &Judge) -> Option<[&'a str; 2
         Vec::from_iter(columns.iter().filter(|column| column.is_amount == is_amount).take(most))
     };
     let (amounts, codes) = (of_kind(true, PAIRED_AMOUNTS), of_kind(false, PAIRED_CODES));
-    let blends = [|value| value, f64::ln].into_iter().filter_map(|bend: fn(f64) -> f64| {
-        let bent = |values: &[f64]| standardised(values.iter().map(|&value| bend(value)).collect());
-        let target = if judge.ranks.is_some() {
-            bent(&judge.targets)
-        } else {
-            standardised(judge.targets.clone())
-        }?;
-        let usable: Vec<(&str, Vec<f64>)> =
-            amounts.iter().filter_map(|column| Some((column.name, bent(&column.keys)?))).collect();
-        best_blend(&usable, &target)
-    });
+    // More than two classes have no order that a blend could fit.
+    let is_ordered = judge.ranks.is_some() || judge.targets.iter().all(|&class| class < 2.0);
+    let blends = [|value| value, f64::ln].into_iter().filter(|_| is_ordered).filter_map(
+        |bend: fn(f64) -> f64| {
+            let bent =
+                |values: &[f64]| standardised(values.iter().map(|&value| bend(value)).collect());
+            let target = if judge.ranks.is_some() {
+                bent(&judge.targets)
+            } else {
+                standardised(judge.targets.clone())
+            }?;
+            let usable: Vec<(&str, Vec<f64>)> = amounts
+                .iter()
+                .filter_map(|column| Some((column.name, bent(&column.keys)?)))
+                .collect();
+            best_blend(&usable, &target)
+        },
+    );
     let combinations = svm::class_pairs(codes.len()).map(|(a, b)| {
         let keys = codes[a]
             .keys
@@ -201,7 +208,9 @@ impl Judge {
                         [0, 1, 3, 4].into_iter().filter(|&at| class(at) == class(2)).count();
                     agreeing < 2 || agreeing == 2 && class(1) != class(2) && class(3) != class(2)
                 };
-                order.windows(5).filter(is_outvoted).count() as f64
+                let wrong = order.windows(5).filter(is_outvoted).count() as f64;
+                // A few rows can flatter a column that is merely good.
+                wrong + 2.0 * wrong.sqrt()
             }
         };
         1.0 - error / self.blind_error

@@ -83,6 +83,7 @@ impl Plan {
             points,
         };
         plan.check_folds()?;
+        plan.check_classes_recur()?;
         plan.check_nu()?;
         plan.check_log_target()?;
         plan.check_precomputed()?;
@@ -166,6 +167,28 @@ impl Plan {
             Some(Err(error)) => Err(error.clone()),
             _ => data.arrangement.check(&data.rows, data.truth(), &self.recipe, folds),
         }
+    }
+
+    /// No fold can both learn from a class and be judged on it if the class is one row or group.
+    fn check_classes_recur(&self) -> Result<()> {
+        let (data, Some(classes)) =
+            (&self.data, self.data.targets.classes().filter(|_| self.chooses_threshold()))
+        else {
+            return Ok(());
+        };
+        for (class, label) in (0..).zip(classes) {
+            let rows: Vec<u32> =
+                data.rows.iter().copied().filter(|&row| data.targets.class(row) == class).collect();
+            if data.arrangement.count_groups(&rows) < 2 {
+                let one = if rows.len() == 1 { "row" } else { "group" };
+                let message = format!(
+                    "no threshold can be chosen, since class {} is in only one {one}",
+                    label.shown()
+                );
+                return Err(Error::unusable("unreachable", message).field("threshold"));
+            }
+        }
+        Ok(())
     }
 
     fn check_precomputed(&self) -> Result<()> {

@@ -102,29 +102,35 @@ fn only_prediction(
 
 /// Whether the out-of-fold answers could be luck, among so many `independent` rows.
 fn is_at_chance(metrics: &Metrics, independent: usize) -> bool {
-    let (lead, standard_error) = match metrics {
-        Metrics::Regression(scores) => (scores.r2, 1.0 / independent.min(scores.rows) as f64),
-        Metrics::Classification(scores) => {
-            let sizes =
-                scores.per_class.iter().map(|own| own.rows as f64).filter(|&rows| rows > 0.0);
-            let shrinkage = (independent as f64 / scores.rows as f64).min(1.0);
-            let (count, rarity) = (
-                sizes.clone().count() as f64,
-                sizes.map(|rows| 1.0 / (rows * shrinkage)).sum::<f64>(),
-            );
-            match scores.auc {
-                Some(auc) => (Some(auc - 0.5), (rarity / 12.0).sqrt()),
-                None => (
-                    scores
-                        .balanced_accuracy
-                        .filter(|_| count > 1.0)
-                        .map(|score| score - 1.0 / count),
-                    ((count - 1.0) * rarity).sqrt() / (count * count),
-                ),
-            }
+    let is_luck =
+        |lead: f64, standard_error: f64| lead <= (STANDARD_ERRORS * standard_error).min(CLEAR_LEAD);
+    let scores = match metrics {
+        Metrics::Classification(scores) => scores,
+        Metrics::Regression(scores) => {
+            return scores
+                .r2
+                .is_some_and(|r2| is_luck(r2, 1.0 / independent.min(scores.rows) as f64));
         }
     };
-    lead.is_some_and(|lead| lead <= (STANDARD_ERRORS * standard_error).min(CLEAR_LEAD))
+    let (rows, sizes) = (
+        scores.rows as f64,
+        scores.per_class.iter().map(|own| own.rows as f64).filter(|&rows| rows > 0.0),
+    );
+    let (count, shrinkage) = (sizes.clone().count() as f64, (independent as f64 / rows).min(1.0));
+    let rarity: f64 = sizes.clone().map(|rows| 1.0 / (rows * shrinkage)).sum();
+    if let Some(auc) = scores.auc {
+        return is_luck(auc - 0.5, (rarity / 12.0).sqrt());
+    }
+    // Rare classes make the balanced accuracy unsteady, and a very common one blunts the accuracy.
+    let commonest = sizes.fold(0.0, f64::max) / rows;
+    count > 1.0
+        && is_luck(
+            scores.accuracy - commonest,
+            (commonest * (1.0 - commonest) / (rows * shrinkage)).sqrt(),
+        )
+        && scores.balanced_accuracy.is_some_and(|score| {
+            is_luck(score - 1.0 / count, ((count - 1.0) * rarity).sqrt() / (count * count))
+        })
 }
 
 fn against_baseline(plan: &Plan, validation: &Validation) -> Option<Warning> {
@@ -208,6 +214,6 @@ fn low_recall(
         2 => "name the class in `positive` and give `min_recall`, or try `class_weight=balanced`",
         _ => "try `class_weight=balanced`",
     };
-    let message = format!("{rows} the model finds only {}; {advice}", listed(&missed));
+    let message = format!("{rows} the model finds {}; {advice}", listed(&missed));
     Ok((!missed.is_empty()).then(|| Warning::new(WarningCode::LowRecall, message)))
 }

@@ -12,6 +12,11 @@ use crate::error::{Error, Result};
 use crate::model::{Detail, Metrics, Outcome, Ranking, Scale, ThresholdReport, Truth, Validation};
 use crate::progress::Tracker;
 
+/// The decision value of a fold that learnt from one class alone. Its rows rank beyond all others.
+const CERTAIN: f64 = 1e300;
+/// LIBSVM's bound on a probability, which also keeps a threshold above 0.
+const LEAST_PROBABILITY: f64 = 1e-7;
+
 /// A candidate and its out-of-fold answers so far.
 pub struct Entry {
     pub point: Point,
@@ -194,7 +199,7 @@ impl<'a> Validator<'a> {
             let count = held_out.len();
             let certain = Answers {
                 classes: vec![0; count],
-                values: vec![0.0; count],
+                values: vec![if present == &[0] { -CERTAIN } else { CERTAIN }; count],
                 probabilities: vec![1.0; if probability { count } else { 0 }],
             };
             return Ok(vec![Ok(self.in_all_classes(certain, present)); points.len()]);
@@ -267,14 +272,28 @@ impl<'a> Validator<'a> {
     /// The answers of some folds, end to end, with each row's class or value.
     fn pool(&self, entry: &Entry, folds: Range<usize>) -> Pool<'_> {
         let (truth, rows) = (self.plan.data.truth(), self.held_out[folds.clone()].concat());
+        let mut answers =
+            entry.answers[folds].iter().cloned().fold(Answers::default(), Answers::followed_by);
+        if let Some([_, _]) = truth.classes() {
+            let is_usual = |size: &f64| *size < CERTAIN.sqrt();
+            let beyond = 1.0
+                + answers
+                    .values
+                    .iter()
+                    .map(|value| value.abs())
+                    .filter(is_usual)
+                    .fold(0.0, f64::max);
+            answers.values.iter_mut().for_each(|value| *value = value.clamp(-beyond, beyond));
+            answers
+                .probabilities
+                .iter_mut()
+                .for_each(|share| *share = share.max(LEAST_PROBABILITY));
+        }
         Pool {
             plan: self.plan,
             labels: rows.iter().map(|&row| truth.class(row)).collect(),
             values: rows.iter().filter_map(|&row| truth.as_number(row)).collect(),
-            answers: entry.answers[folds]
-                .iter()
-                .cloned()
-                .fold(Answers::default(), Answers::followed_by),
+            answers,
         }
     }
 

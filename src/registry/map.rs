@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
-use svm::{Reservation, Urgency};
+use svm::Reservation;
 
 use crate::model::Model;
 use crate::store::Head;
@@ -145,7 +145,7 @@ impl ModelMap {
 
     /// Unloads the least recently used models that free `bytes`, or none if all would not. Only
     /// what is pressing takes one that is in use.
-    pub fn reclaim(&self, bytes: usize, urgency: Urgency) {
+    pub fn reclaim(&self, bytes: usize, is_pressing: bool) {
         let mut candidates = self.loaded();
         // Beyond the map's reference and this one, a request is using it.
         candidates.retain(|loaded| Arc::strong_count(loaded) <= 2);
@@ -153,7 +153,7 @@ impl ModelMap {
             loaded.was_asked_for.load(Relaxed)
                 && loaded.last_used.load(Relaxed) + IN_USE > self.clock.load(Relaxed)
         };
-        candidates.retain(|loaded| urgency == Urgency::Pressing || !is_in_use(loaded));
+        candidates.retain(|loaded| is_pressing || !is_in_use(loaded));
         candidates.sort_by_cached_key(|loaded| (is_in_use(loaded), loaded.last_used.load(Relaxed)));
         let mut freed = 0;
         if let Some(last) = candidates.iter().position(|loaded| {

@@ -101,9 +101,9 @@ impl Registry {
         // While the database is down, an unloaded model could not come back.
         let metrics = Metrics::new(&settings);
         let database_up = metrics.database_up.clone();
-        memory.on_pressure(move |bytes, urgency| {
+        memory.on_pressure(move |bytes, is_pressing| {
             if let Some(map) = weak.upgrade().filter(|_| database_up.get() == 1) {
-                map.reclaim(bytes, urgency);
+                map.reclaim(bytes, is_pressing);
             }
         });
         let store = Store::open(&settings).await?;
@@ -138,7 +138,7 @@ impl Registry {
             None => {
                 // A client that gives up must not undo a load that the next one would start again.
                 let (this, id) = (self.clone(), id.to_owned());
-                to_the_end(async move { this.load(&id, version).await }).await
+                Box::pin(to_the_end(async move { this.load(&id, version).await })).await
             }
         }
     }

@@ -16,8 +16,8 @@ use crate::error::{Error, Kind, Result};
 const DATABASE: &str = "widelane.db";
 const LOG: &str = "widelane.db-wal";
 const BALLAST: &str = "ballast";
-/// Enough to fold in the log that SQLite lets grow between checkpoints, and then to delete.
-const BALLAST_BYTES: u64 = 32 << 20;
+/// It grows with the database, up to what folds in the log between two checkpoints and then a delete.
+const BALLAST_BYTES: (u64, u64) = (1 << 20, 32 << 20);
 /// It takes no more than one part in so many of a small disk.
 const BALLAST_SHARE: u64 = 8;
 /// With less room than this, the disk is full.
@@ -44,7 +44,7 @@ pub(super) struct Room<'a>(Option<&'a Disk>);
 impl Drop for Room<'_> {
     fn drop(&mut self) {
         if let Some(disk) = self.0.filter(|disk| disk.borrowers.fetch_sub(1, Relaxed) == 1) {
-            disk.take_ballast();
+            disk.take_ballast(0);
         }
     }
 }
@@ -94,35 +94,49 @@ impl Disk {
         limits
             .free
             .min(limits.file.saturating_sub(self.len(DATABASE)))
-            .saturating_sub(self.len(LOG).min(BALLAST_BYTES))
+            .saturating_sub(self.len(LOG).min(BALLAST_BYTES.1))
+    }
+
+    /// The ballast that it should have once so many more bytes are stored.
+    fn ballast(&self, limits: &Limits, coming: u64) -> u64 {
+        let stored = self.len(DATABASE) + self.len(LOG) + coming;
+        let most = BALLAST_BYTES.1.min(limits.total.min(limits.file) / BALLAST_SHARE);
+        (BALLAST_BYTES.0 + stored).next_power_of_two().min(most)
     }
 
     /// Whether it is nearly full.
     fn drop_ballast_if_full(&self) -> bool {
         let limits = Limits::of(&self.folder);
-        if limits.free < limits.ballast() {
+        let is_full = limits.free < self.ballast(&limits, 0);
+        if is_full {
             _ = std::fs::remove_file(self.folder.join(BALLAST));
         }
-        limits.free < limits.ballast() || self.room() < LEAST_ROOM
+        is_full || self.room() < LEAST_ROOM
     }
 
     /// As much of it as there is room for.
-    fn take_ballast(&self) {
+    fn take_ballast(&self, coming: u64) {
         let (limits, held) = (Limits::of(&self.folder), self.len(BALLAST));
-        let wanted = limits.ballast().min(held.saturating_add(limits.free));
-        if wanted > held
-            && let Ok(_file) = open_privately(&self.folder.join(BALLAST))
+        let wanted = self.ballast(&limits, coming).min(held.saturating_add(limits.free));
+        if wanted != held
+            && let Ok(file) = open_privately(&self.folder.join(BALLAST))
         {
+            _ = file.set_len(wanted.min(held));
             #[cfg(target_os = "linux")]
-            let _ = rustix::fs::fallocate(_file, rustix::fs::FallocateFlags::empty(), 0, wanted);
+            let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, wanted);
         }
     }
 
-    /// Whether so many bytes fit beside the whole ballast.
-    fn fits(&self, bytes: u64) -> bool {
-        let lacking = Limits::of(&self.folder).ballast().saturating_sub(self.len(BALLAST));
+    /// Whether so many bytes fit beside the ballast for them, which it then takes.
+    fn admit(&self, bytes: u64) -> bool {
+        let lacking =
+            self.ballast(&Limits::of(&self.folder), bytes).saturating_sub(self.len(BALLAST));
         // What is stored is in the log too for a while.
-        self.room() >= lacking + bytes + bytes.min(BALLAST_BYTES) + LEAST_ROOM
+        let fits = self.room() >= lacking + bytes + bytes.min(BALLAST_BYTES.1) + LEAST_ROOM;
+        if fits && lacking > 0 {
+            self.take_ballast(bytes);
+        }
+        fits
     }
 }
 
@@ -135,10 +149,6 @@ struct Limits {
 
 impl Limits {
     const NONE: Self = Self { total: u64::MAX, free: u64::MAX, file: u64::MAX };
-
-    fn ballast(&self) -> u64 {
-        BALLAST_BYTES.min(self.total.min(self.file) / BALLAST_SHARE)
-    }
 
     #[cfg(target_os = "linux")]
     fn of(folder: &Path) -> Self {
@@ -164,11 +174,11 @@ impl Limits {
 impl Store {
     /// Refuses to store what would leave no room to delete it again.
     pub(super) async fn check_room(&self, bytes: usize) -> Result<()> {
-        let Some(disk) = self.disk.as_ref().filter(|disk| !disk.fits(bytes as u64)) else {
+        let Some(disk) = self.disk.as_ref().filter(|disk| !disk.admit(bytes as u64)) else {
             return Ok(());
         };
         _ = self.empty_log().await;
-        if disk.fits(bytes as u64) { Ok(()) } else { Err(full()) }
+        if disk.admit(bytes as u64) { Ok(()) } else { Err(full()) }
     }
 
     /// Finds room for a small write, on a disk that something else may have filled.

@@ -46,6 +46,23 @@ fn in_the_image_port_sets_a_default_that_a_file_beats() {
     assert!(is_healthy("0", &format!("listen = '{}'", server.address)) && !is_healthy("0", ""));
 }
 
+/// In a mount namespace of its own, the process is shown the files that a systemd unit would have.
+#[test]
+#[ignore = "needs to mount a file system"]
+fn the_memory_limit_follows_a_mounted_cgroup_of_the_process() {
+    let (database, folder) = (Database::sqlite(), tempfile::tempdir().unwrap());
+    let script = r#"mkdir -p tree/slice/unit && cd tree && touch cgroup.controllers && for group in slice slice/unit; do
+            echo max > $group/memory.max; echo 0 > $group/memory.current; echo 'anon 0' > $group/memory.stat
+        done
+        echo 400000000 > slice/unit/memory.max
+        echo 0::/slice/unit > ../cgroup && echo "1 0 0:1 / $PWD rw - cgroup2 cgroup2 rw" > ../mountinfo
+        for file in cgroup mountinfo; do mount --bind ../$file /proc/$$/$file; done
+        exec "$0""#;
+    let mut command = Command::new("unshare");
+    command.current_dir(&folder).args(["--mount", "sh", "-ec", script, BINARY]);
+    assert_eq!(Server::spawn(command, &database, &[]).metric("memory_limit_bytes"), 3e8);
+}
+
 #[test]
 fn headers_say_what_clients_need() {
     let server = Server::with(&[("cors_origins", "https://app.example")]);

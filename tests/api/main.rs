@@ -1,7 +1,8 @@
 //! The service through real HTTP: each test starts the binary on a database of its own.
 //!
 //! Tests named `…::postgres` are ignored unless asked for. They start a server of their own from
-//! the programs in the folder that `POSTGRES_BIN` names.
+//! the programs in the folder that `POSTGRES_BIN` names. Those with `_mounted_` in their
+//! names are ignored too, and need root.
 #![cfg(unix)]
 
 /// Makes a test of a function that takes a `&Database`, once for each kind.

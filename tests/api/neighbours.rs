@@ -45,6 +45,20 @@ fn large_work_is_told_to_retry_and_evicts_no_model_in_use() {
 }
 
 #[test]
+fn models_in_use_that_fill_the_memory_still_answer() {
+    let server = Server::with(&[("memory_limit", "256KiB")]);
+    for id in 0..70 {
+        let model = server.post("/models", &threshold(&format!("m{id}"), 1));
+        if model.status == 201 {
+            server.predict(&model.expect(201), &json!([0]));
+        }
+    }
+    let loaded = server.metric("models_loaded");
+    server.predict(&json!({"id": "m0"}), &json!(vec![[0]; 4000]));
+    assert!(server.metric("models_loaded") < loaded);
+}
+
+#[test]
 fn work_that_cannot_fit_even_alone_is_a_413_that_evicts_nothing() {
     let server = Server::with(&[("memory_limit", "16MiB")]);
     server.train(&street());

@@ -50,7 +50,7 @@ fn under_a_limit_on_file_size_it_starts_serves_and_deletes() {
 
 #[test]
 #[ignore = "needs to mount a file system"]
-fn on_a_disk_that_something_else_filled_it_starts_serves_and_deletes() {
+fn on_a_mounted_disk_that_something_else_filled_it_starts_serves_and_deletes() {
     struct Mounted(Database);
     impl Drop for Mounted {
         fn drop(&mut self) {

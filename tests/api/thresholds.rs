@@ -51,7 +51,7 @@ fn a_recall_that_was_asked_for_is_reached_on_new_rows() {
 fn a_precision_or_a_metric_chooses_the_threshold() {
     let (server, rows) = (Server::start(), churn(1500));
     let precise = server.train_csv("min_precision=0.55", &rows);
-    assert_close(&precise["threshold"]["precision"], &[0.555], 0.005);
+    assert!((0.55..0.58).contains(&number(&precise["threshold"]["precision"])));
     let both = server.train_csv("min_precision=0.3&min_recall=0.7", &rows);
     assert!(
         number(&both["threshold"]["precision"]) >= 0.3

@@ -118,12 +118,39 @@ fn folds_that_cannot_be_filled_are_refused() {
     train("group=site&cv=3&probability=true").expect(201);
     train("group=sight").refused(422, "unknown_column", "`group`");
     train("group=y").refused(422, "invalid_option", "cannot be the target");
-    train("order_by=note").refused(
-        422,
-        "invalid_option",
-        "has 4 different values, and 5 folds need 6",
-    );
+    train("order_by=note").refused(422, "invalid_option", "values: 4, where 5 folds need 6");
     train("order_by=note&cv=3").expect(201);
     assert_eq!(train("order_by=t").refused(422, "missing_time", "`order_by`")["line"], 9);
     assert_eq!(train("order_by=site").expect(422)["field"], "order_by");
+}
+
+#[test]
+fn a_class_that_its_fold_never_learnt_from_is_not_found_by_luck() {
+    let server = Server::start();
+    let rows = table("g,t,a,y", 120, |row, random| {
+        format!("g{},{row},{:.2},{}", row / 10, normal(random), row / 10 == 7)
+    });
+    for query in [
+        "group=g&ignore=t",
+        "group=g&ignore=t&search=auto&metric=auc",
+        "order_by=t&ignore=g,t&cv=2",
+    ] {
+        let model = server.train_csv(query, &rows);
+        assert!(
+            score(&model, "auc") < 0.55
+                && warning_codes(&model).contains(&"no_better_than_baseline"),
+            "{query}"
+        );
+    }
+    server.upload("/models?target=y&group=g&min_recall=0.8", CSV, &rows).refused(
+        422,
+        "unreachable",
+        "only one group",
+    );
+    let model =
+        server.train_csv("order_by=t&ignore=g,t&cv=2&probability=true&min_recall=0.8", &rows);
+    assert!(
+        model["threshold"]["value"].as_f64() > Some(0.0)
+            && model["threshold"]["precision"].as_f64() < Some(0.2)
+    );
 }

@@ -64,7 +64,11 @@ fn strong_columns_sorted_files_and_repeated_rows_are_no_leak() {
         let mut own = fastrand::Rng::with_seed(row as u64 % 30);
         format!("{},{},{},{}", own.f32(), own.f32(), own.f32(), own.bool())
     });
-    for rows in [strong, sorted, repeated, churn(500)] {
+    let easy = table("a,b,c,y", 150, |row, random| {
+        let [a, b, c] = [0; 3].map(|_| (row % 3) as f64 + 0.27 * normal(random));
+        format!("{a:.2},{b:.2},{c:.2},{}", ["small", "tall", "vast"][row % 3])
+    });
+    for rows in [easy, strong, sorted, repeated, churn(500)] {
         assert_eq!(message(&server, "", &rows, "possible_leak"), None);
     }
 }
@@ -95,4 +99,13 @@ fn a_model_of_noise_is_no_better_than_the_baseline() {
         assert!(message(&server, "cv=5&features=b,c", &rows, "no_better_than_baseline").is_some());
         assert_eq!(message(&server, "cv=5", &rows, "no_better_than_baseline"), None);
     }
+}
+
+#[test]
+fn rare_classes_do_not_make_a_good_model_look_like_luck() {
+    let rows = table("a,y", 300, |row, random| {
+        let class = if row < 6 { 2 + row / 2 } else { row % 2 };
+        format!("{:.2},c{class}", (row % 2) as f64 + 0.6 * normal(random))
+    });
+    assert_eq!(message(&Server::start(), "cv=5", &rows, "no_better_than_baseline"), None);
 }

@@ -41,6 +41,7 @@ fn operator(criterion: &mut Criterion) {
     {
         let predictor = Predictor::new(Svm {
             class_weights: Vec::new(),
+            threshold: None,
             kernel: Kernel::Rbf { gamma: 1.0 / (width as f64 * density) },
             task: Task::OneClass,
             support_vectors: random_rows(SUPPORT_VECTORS, width, density),

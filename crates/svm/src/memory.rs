@@ -8,7 +8,7 @@ const SMALL: usize = 1 << 20;
 const WATCHED_STEP: usize = 4 << 20;
 
 type Watcher = Box<dyn Fn(usize) + Send + Sync>;
-type Reclaim = Box<dyn Fn(usize, Urgency) + Send + Sync>;
+type Reclaim = Box<dyn Fn(usize, bool) + Send + Sync>;
 
 /// A number of bytes that reservations are taken from, and one account of them. Clones share both.
 #[derive(Clone)]
@@ -25,6 +25,7 @@ struct Ledger {
 struct Account {
     ledger: Arc<Ledger>,
     own: AtomicUsize,
+    borrowed: usize,
     most: AtomicUsize,
     urgency: Urgency,
 }
@@ -33,6 +34,7 @@ struct Account {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Urgency {
     Usual,
+    PressingIfSmall,
     Pressing,
 }
 
@@ -58,8 +60,14 @@ impl Budget {
         Self::open(ledger.into(), 0, Urgency::Usual)
     }
 
-    fn open(ledger: Arc<Ledger>, own: usize, urgency: Urgency) -> Self {
-        Self(Arc::new(Account { ledger, own: own.into(), most: usize::MAX.into(), urgency }))
+    fn open(ledger: Arc<Ledger>, borrowed: usize, urgency: Urgency) -> Self {
+        Self(Arc::new(Account {
+            ledger,
+            own: 0.into(),
+            borrowed,
+            most: usize::MAX.into(),
+            urgency,
+        }))
     }
 
     /// A new account, for work that relies on `borrowed` bytes that another one holds.
@@ -84,8 +92,9 @@ impl Budget {
         self.0.ledger.used.load(Relaxed)
     }
 
-    /// Names who is asked to free a number of bytes before a reservation is refused.
-    pub fn on_pressure(&self, reclaim: impl Fn(usize, Urgency) + Send + Sync + 'static) {
+    /// Names who is asked to free a number of bytes before a reservation is refused, and is told
+    /// whether that is pressing.
+    pub fn on_pressure(&self, reclaim: impl Fn(usize, bool) + Send + Sync + 'static) {
         self.0.ledger.reclaim.get_or_init(|| Box::new(reclaim));
     }
 
@@ -96,14 +105,23 @@ impl Budget {
 
     /// Refuses `extra` bytes that this account could not have even if it were alone.
     pub fn check_possible(&self, extra: usize) -> Result<(), OutOfMemory> {
-        let needed = self.0.own.load(Relaxed).saturating_add(extra);
-        let could_fit = needed <= self.ceiling(extra).min(self.0.most.load(Relaxed));
-        if could_fit { Ok(()) } else { Err(OutOfMemory { needed, limit: self.limit(), could_fit }) }
+        self.ceiling(extra).map(drop)
     }
 
-    /// Large reservations leave a little free, so that they cannot shut out small requests.
-    fn ceiling(&self, bytes: usize) -> usize {
-        if bytes < SMALL { self.limit() } else { self.limit() - self.limit() / 32 }
+    /// How far all accounts' use may rise for `extra` more bytes in this one.
+    fn ceiling(&self, extra: usize) -> Result<usize, OutOfMemory> {
+        let (own, limit) = (self.0.own.load(Relaxed).saturating_add(extra), self.limit());
+        // Large work leaves a little free, so that it cannot shut out small requests.
+        let ceiling = if own < SMALL.max(limit / 128) { limit } else { limit - limit / 32 };
+        if own > self.0.most.load(Relaxed) || own.saturating_add(self.0.borrowed) > ceiling {
+            return Err(self.refusal(extra, false));
+        }
+        Ok(ceiling)
+    }
+
+    fn refusal(&self, extra: usize, could_fit: bool) -> OutOfMemory {
+        let needed = (self.0.own.load(Relaxed) + self.0.borrowed).saturating_add(extra);
+        OutOfMemory { needed, limit: self.limit(), could_fit }
     }
 
     /// An empty reservation, to grow later.
@@ -157,18 +175,18 @@ impl Reservation {
             return Ok(());
         }
         let (budget, extra) = (&self.budget, bytes - self.bytes);
-        let (ceiling, needed) =
-            (budget.ceiling(bytes), budget.0.own.load(Relaxed).saturating_add(extra));
-        let refusal = |could_fit| OutOfMemory { needed, limit: budget.limit(), could_fit };
-        if needed > ceiling.min(budget.0.most.load(Relaxed)) {
-            return Err(refusal(false));
-        }
+        let ceiling = budget.ceiling(extra)?;
         if !budget.take(extra, ceiling) {
             if let Some(reclaim) = budget.0.ledger.reclaim.get() {
-                reclaim((budget.used() + extra).saturating_sub(ceiling), budget.0.urgency);
+                let is_pressing = match budget.0.urgency {
+                    Urgency::Usual => false,
+                    Urgency::PressingIfSmall => ceiling == budget.limit(),
+                    Urgency::Pressing => true,
+                };
+                reclaim((budget.used() + extra).saturating_sub(ceiling), is_pressing);
             }
             if !budget.take(extra, ceiling) {
-                return Err(refusal(true));
+                return Err(budget.refusal(extra, true));
             }
         }
         self.bytes = bytes;
