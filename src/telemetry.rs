@@ -54,6 +54,19 @@ struct RequestLabels {
     status: u16,
 }
 
+/// Where the requests of one route, method and status are counted.
+pub struct RequestSeries {
+    count: Counter,
+    seconds: Histogram,
+}
+
+impl RequestSeries {
+    pub fn record(&self, time: Duration) {
+        self.count.inc();
+        self.seconds.observe(time.as_secs_f64());
+    }
+}
+
 impl Metrics {
     pub fn new(settings: &Settings) -> Self {
         fn add<M: prometheus_client::registry::Metric + Clone>(
@@ -120,15 +133,11 @@ impl Metrics {
         }
     }
 
-    pub fn record_request(
-        &self,
-        route: &'static str,
-        method: &'static str,
-        status: u16,
-        time: Duration,
-    ) {
-        self.requests.get_or_create(&RequestLabels { route, method, status }).inc();
-        self.request_seconds.get_or_create(&[("route", route)]).observe(time.as_secs_f64());
+    pub fn series(&self, route: &'static str, method: &'static str, status: u16) -> RequestSeries {
+        RequestSeries {
+            count: self.requests.get_or_create(&RequestLabels { route, method, status }).clone(),
+            seconds: self.request_seconds.get_or_create(&[("route", route)]).clone(),
+        }
     }
 
     pub fn record_training(&self, state: &'static str, time: Duration) {

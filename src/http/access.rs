@@ -4,7 +4,7 @@ use axum::http::header::{
     AUTHORIZATION, CONTENT_DISPOSITION, HOST, LINK, LOCATION, ORIGIN, RETRY_AFTER,
 };
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
@@ -13,6 +13,8 @@ use super::body::header;
 use super::middleware::REQUEST_ID;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result, quoted};
+
+const FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Clearance {
@@ -74,7 +76,7 @@ fn check_browser(settings: &Settings, method: &Method, headers: &HeaderMap) -> R
         );
         return Err(Error::new(Kind::Forbidden, "foreign_host", message));
     }
-    let is_cross_site = match header(headers, "sec-fetch-site") {
+    let is_cross_site = match header(headers, FETCH_SITE) {
         "same-origin" | "none" => false,
         "" => {
             headers.contains_key(ORIGIN)

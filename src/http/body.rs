@@ -1,12 +1,13 @@
 //! Receiving a body, within the limits on size, time and memory.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::HeaderMap;
-use axum::http::header::{ACCEPT, AsHeaderName, CONTENT_ENCODING, CONTENT_TYPE};
+use axum::http::header::{AsHeaderName, CONTENT_ENCODING, CONTENT_TYPE};
 use bytes::Bytes;
 use futures_util::StreamExt;
 
@@ -101,18 +102,15 @@ async fn collect(body: Body, bounds: Bounds<'_>) -> Result<Bytes> {
     Ok(Payload::accounted(bytes, held))
 }
 
-/// The weight that `Accept` gives a media type by name, and how early it lists it.
-pub fn preference(headers: &HeaderMap, media_type: &str) -> (f64, std::cmp::Reverse<usize>) {
+/// The weight that `Accept` gives a media type by name, and how early it lists it. `None` if
+/// it is not listed, or is refused.
+pub fn preference(accepted: &str, media_type: &str) -> Option<(f64, Reverse<usize>)> {
     let weigh = |(at, range): (usize, &str)| {
         let mut parts = range.split(';').map(str::trim);
         parts.next().filter(|name| name.eq_ignore_ascii_case(media_type))?;
         let weight =
             parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok());
-        Some((weight.unwrap_or(1.0), std::cmp::Reverse(at)))
+        Some((weight.unwrap_or(1.0), Reverse(at)))
     };
-    header(headers, ACCEPT)
-        .split(',')
-        .enumerate()
-        .find_map(weigh)
-        .unwrap_or((0.0, std::cmp::Reverse(0)))
+    accepted.split(',').enumerate().find_map(weigh).filter(|&(weight, _)| weight > 0.0)
 }

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::panic::AssertUnwindSafe;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -19,6 +20,7 @@ use super::access::{self, Clearance};
 use super::body::{Unread, header};
 use crate::error::{Error, Kind, quoted};
 use crate::origin::Origin;
+use crate::telemetry::RequestSeries;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
@@ -32,6 +34,8 @@ pub struct Gate {
 struct Route {
     needed: Clearance,
     methods: String,
+    /// Of a successful POST, as a prediction is, which saves looking it up each time.
+    usual: OnceLock<RequestSeries>,
 }
 
 impl Gate {
@@ -48,7 +52,11 @@ impl Gate {
                 .filter(|(_, operation)| operation.is_some())
                 .map(|&(name, _)| name)
                 .collect();
-            let route = Route { needed: Clearance::of_route(&path), methods: methods.join(", ") };
+            let route = Route {
+                needed: Clearance::of_route(&path),
+                methods: methods.join(", "),
+                usual: OnceLock::new(),
+            };
             (&*path.leak(), route)
         };
         Self { app, routes: paths.paths.into_iter().map(route).collect() }
@@ -65,7 +73,8 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
     let (id, unread) = (request_id(&mut request), Unread::watch(&mut request));
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let matched = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    let (route, needed, methods) = gate.routes.get_key_value(matched).map_or_else(
+    let known = gate.routes.get_key_value(matched);
+    let (route, needed, methods) = known.map_or_else(
         || ("other", Clearance::of_route(matched), "GET"),
         |(&name, route)| (name, route.needed, route.methods.as_str()),
     );
@@ -89,7 +98,11 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
     }
 
     let (status, elapsed) = (response.status().as_u16(), started.elapsed());
-    registry.metrics.record_request(route, method_label(&method), status, elapsed);
+    let series = || registry.metrics.series(route, method_label(&method), status);
+    match known.filter(|_| method == Method::POST && status == 200) {
+        Some((_, route)) => route.usual.get_or_init(series).record(elapsed),
+        None => series().record(elapsed),
+    }
     macro_rules! log {
         ($level:ident $(, $($more:tt)*)?) => {
             if registry.settings.log_level >= Level::$level {
@@ -119,13 +132,14 @@ pub async fn pass(State(gate): State<&'static Gate>, mut request: Request, next:
 
 /// The caller's id if it is plain, or else a new one, which handlers then find in its place.
 fn request_id(request: &mut Request) -> HeaderValue {
-    let given = header(request.headers(), REQUEST_ID);
-    if !(1..=128).contains(&given.len()) || !given.bytes().all(|byte| byte.is_ascii_graphic()) {
-        request
-            .headers_mut()
-            .insert(REQUEST_ID, HeaderValue::from(fastrand::u64(10u64.pow(18)..10u64.pow(19))));
-    }
-    request.headers()[REQUEST_ID].clone()
+    let is_plain = |id: &&HeaderValue| {
+        (1..=128).contains(&id.len()) && id.as_bytes().iter().all(u8::is_ascii_graphic)
+    };
+    request.headers().get(REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(|| {
+        let id = HeaderValue::from(fastrand::u64(10u64.pow(18)..10u64.pow(19)));
+        request.headers_mut().insert(REQUEST_ID, id.clone());
+        id
+    })
 }
 
 fn method_label(method: &Method) -> &'static str {

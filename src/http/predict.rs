@@ -3,13 +3,14 @@
 use std::cell::Cell;
 
 use axum::extract::{Request, State};
+use axum::http::header::ACCEPT;
 use axum::response::Response;
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use super::answer::{Answer, OUTPUTS, Wanted};
-use super::body::preference;
+use super::body::{header, preference};
 use super::extract::{Chosen, VERSION, version_in};
 use super::work::Work;
 use super::{App, reply};
@@ -66,8 +67,9 @@ pub async fn predict(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let headers = request.headers();
-    let as_csv = preference(headers, "text/csv") > preference(headers, "application/json");
+    let accepted = header(request.headers(), ACCEPT);
+    let as_csv = preference(accepted, "text/csv")
+        .is_some_and(|csv| Some(csv) > preference(accepted, "application/json"));
     let work = Work::on(app, &loaded);
     let payload = work.receive(request).await?;
     let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {

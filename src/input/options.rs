@@ -205,8 +205,9 @@ impl Options {
     }
 }
 
-pub fn one_of(names: &[&str]) -> String {
-    format!("one of {}", listed(names))
+/// It is only spelt out if it is shown.
+pub fn one_of(names: &[&str]) -> impl Display {
+    std::fmt::from_fn(move |out| write!(out, "one of {}", listed(names)))
 }
 
 pub fn variant<T: serde::de::DeserializeOwned>(text: &str) -> Option<T> {
