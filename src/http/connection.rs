@@ -21,48 +21,63 @@ use crate::config::Settings;
 
 /// How long a refused client may go on sending before its connection is cut.
 const LINGER: Duration = Duration::from_secs(15);
-/// How often within `header_timeout` an idle connection is looked at.
-const LOOKS: u32 = 4;
 
-/// hyper has one timer for a request's headers and the silence before them. This one only counts
-/// `header_timeout` from the first byte, or for a new connection from its start.
+/// hyper has one timer for a request's headers and the silence before them. This one counts
+/// `header_timeout` from a connection's start or a later request's first byte, and `idle_timeout` before that.
+#[derive(Clone)]
 struct HeaderTimer {
-    is_new: AtomicBool,
     has_heard: Arc<AtomicBool>,
+    header_timeout: Duration,
     idle_timeout: Duration,
 }
 
-struct Wait(Pin<Box<dyn Future<Output = ()> + Send + Sync>>);
+struct Wait {
+    timer: HeaderTimer,
+    sleep: Pin<Box<tokio::time::Sleep>>,
+    is_idle: bool,
+}
+
+impl Wait {
+    fn restart(&mut self, is_idle: bool) {
+        let length = if is_idle { self.timer.idle_timeout } else { self.timer.header_timeout };
+        self.sleep.as_mut().reset(tokio::time::Instant::now() + length);
+        self.is_idle = is_idle;
+    }
+}
 
 impl Future for Wait {
     type Output = ();
 
+    /// hyper polls it whenever it has read and the headers are not whole.
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        self.0.as_mut().poll(context)
+        if self.is_idle && self.timer.has_heard.load(Relaxed) {
+            self.restart(false);
+        }
+        self.sleep.as_mut().poll(context)
     }
 }
 
 impl Sleep for Wait {}
 
 impl Timer for HeaderTimer {
-    fn sleep(&self, header_timeout: Duration) -> Pin<Box<dyn Sleep>> {
-        self.has_heard.store(self.is_new.swap(false, Relaxed), Relaxed);
-        let (has_heard, mut idle_left) = (self.has_heard.clone(), self.idle_timeout);
-        Box::pin(Wait(Box::pin(async move {
-            while !has_heard.load(Relaxed) {
-                if idle_left.is_zero() {
-                    return;
-                }
-                let look = (header_timeout / LOOKS).max(Duration::from_millis(1)).min(idle_left);
-                sleep(look).await;
-                idle_left -= look;
-            }
-            sleep(header_timeout).await;
-        })))
+    fn sleep(&self, _: Duration) -> Pin<Box<dyn Sleep>> {
+        Box::pin(Wait {
+            timer: self.clone(),
+            sleep: Box::pin(sleep(self.header_timeout)),
+            is_idle: false,
+        })
     }
 
-    fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn Sleep>> {
-        self.sleep(deadline.saturating_duration_since(Instant::now()))
+    fn sleep_until(&self, _: Instant) -> Pin<Box<dyn Sleep>> {
+        self.sleep(Duration::ZERO)
+    }
+
+    /// For each request after the first.
+    fn reset(&self, sleep: &mut Pin<Box<dyn Sleep>>, _: Instant) {
+        self.has_heard.store(false, Relaxed);
+        if let Some(mut wait) = sleep.as_mut().downcast_mut_pin::<Wait>() {
+            wait.restart(true);
+        }
     }
 }
 
@@ -83,7 +98,7 @@ pub async fn converse(
     let outcome = {
         let has_heard = Arc::new(AtomicBool::new(false));
         let timer = HeaderTimer {
-            is_new: true.into(),
+            header_timeout: settings.header_timeout,
             has_heard: has_heard.clone(),
             idle_timeout: settings.idle_timeout,
         };
