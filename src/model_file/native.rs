@@ -1,4 +1,4 @@
-//! The native format: a safetensors file whose metadata key `widelane` holds a JSON [`Header`],
+//! The native format: a safetensors file whose metadata key `widelane` holds a JSON `Header`,
 //! and whose last four bytes are the CRC-32 of all the others.
 //!
 //! Files of every earlier format number must keep opening. A change that old code would misread

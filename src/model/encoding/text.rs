@@ -1,4 +1,4 @@
-//! Text: the TF-IDF of its [terms](super::terms), with each sort of term brought to one length.
+//! Text: the TF-IDF of its terms, with each sort of term brought to one length.
 
 use std::borrow::Cow;
 use std::sync::Arc;

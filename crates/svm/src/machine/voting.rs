@@ -24,7 +24,7 @@ fn squeezed(sum: f64) -> f64 {
     sum / (3.0 * (sum.abs() + 1.0))
 }
 
-/// One of [`vote`]'s scores, from the machines that pit `class` against each other class in turn.
+/// One of `vote`'s scores, from the machines that pit `class` against each other class in turn.
 pub fn class_score(class: usize, decisions: &[f64]) -> f64 {
     let (as_positive, as_negative) = decisions.split_at(class);
     let votes = as_positive.iter().filter(|&&decision| decision >= 0.0).count()
