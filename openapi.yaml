@@ -324,11 +324,21 @@ paths:
         description: With `false`, the input is checked and stored, and the answer is a 202 with a job.
         schema:
           type: boolean
+      - name: like
+        in: query
+        description: '`live` or a version number: the options that it was asked for, under any given now. An empty value drops one.'
+        schema:
+          type: string
       - name: promote
         in: query
-        description: Whether the new version goes live. By default it does, unless that would break callers.
+        description: Whether the new version goes live. By default it does, unless it would break callers or validates at chance.
         schema:
           type: boolean
+      - name: metadata
+        in: query
+        description: A map of strings to store with the version; in a query, `owner:risk,run:7`.
+        schema:
+          type: string
       - name: type
         in: query
         description: By default `c_svc` for labels and `epsilon_svr` for fractions.
@@ -490,6 +500,11 @@ paths:
       - name: min_precision
         in: query
         description: Chooses the threshold that finds the most positive rows at this precision, out of fold.
+        schema:
+          type: number
+      - name: min_score
+        in: query
+        description: The version goes live only if its validated `metric` is at least this good. It implies `cv`.
         schema:
           type: number
       - name: seed
@@ -689,8 +704,20 @@ paths:
                   type: string
                 wait:
                   type: boolean
+                like:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 promote:
                   type: boolean
+                metadata:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 type:
                   type: string
                   enum:
@@ -824,6 +851,8 @@ paths:
                 min_recall:
                   type: number
                 min_precision:
+                  type: number
+                min_score:
                   type: number
                 seed:
                   type: integer
@@ -1040,6 +1069,212 @@ paths:
       security:
       - key: []
       - {}
+  /models/{id}/drift:
+    post:
+      tags:
+      - predictions
+      summary: Check rows for drift
+      description: |-
+        Compares the spread of each column, and of the model's predictions, with training's. No labels
+        are needed.
+      operationId: drift
+      responses:
+        '200':
+          description: Each column's shift
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DriftReport'
+              example:
+                model: street
+                version: 1
+                rows: 2
+                drifted: false
+                columns:
+                - column: x1
+                  shift: 0.0
+                  limit: 1.0
+                  drifted: false
+                - column: x2
+                  shift: 0.0
+                  limit: 1.0
+                  drifted: false
+                predictions:
+                  shift: 0.0
+                  limit: 1.0
+                  drifted: false
+        4XX:
+          $ref: '#/components/responses/Error'
+        5XX:
+          $ref: '#/components/responses/Error'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$
+        example: street
+      - name: format
+        in: query
+        description: The body's format, where its media type or file name does not tell.
+        schema:
+          type: string
+          enum:
+          - json
+          - jsonl
+          - csv
+          - tsv
+          - libsvm
+          - npy
+          - parquet
+          - xlsx
+      - name: delimiter
+        in: query
+        description: 'A CSV''s separator: one character, or `tab`, `semicolon` or `space`.'
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: 'The decimal mark: `point` or `comma`.'
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        description: Whether 01/02/2026 has its day or its month first, where no cell of its column tells.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+      - name: header
+        in: query
+        description: Whether the first row of a CSV or a sheet names its columns.
+        schema:
+          type: boolean
+      - name: charset
+        in: query
+        description: The text's encoding, if it is not UTF-8 and has no byte-order mark.
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: More markers for a missing value, which the model remembers. `blank` turns off the usual ones.
+        schema:
+          type: string
+      - name: version
+        in: query
+        description: The version to use, in place of the live one.
+        schema:
+          type: integer
+          minimum: 0
+      requestBody:
+        required: true
+        description: The rows, in any of these formats, and compressed with gzip or zstd if `Content-Encoding` says so.
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - x
+              properties:
+                x:
+                  type:
+                  - array
+                  - object
+                  description: 'Rows: arrays, objects by column name, or sparse as `{"indices": […], "values": […]}` from 0. One row may stand alone. A table may also be an object of columns, or as pandas writes it.'
+                y:
+                  type: array
+                  items:
+                    type:
+                    - number
+                    - string
+                    - boolean
+                    - 'null'
+                  description: A target for each row.
+                format:
+                  type: string
+                  enum:
+                  - json
+                  - jsonl
+                  - csv
+                  - tsv
+                  - libsvm
+                  - npy
+                  - parquet
+                  - xlsx
+                delimiter:
+                  type: string
+                decimal:
+                  type: string
+                date_order:
+                  type: string
+                  enum:
+                  - dmy
+                  - mdy
+                sheet:
+                  type: string
+                header:
+                  type: boolean
+                charset:
+                  type: string
+                missing:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
+            example:
+              x:
+              - - 3
+                - 1
+              - - 0
+                - 1
+          text/csv:
+            schema:
+              type: string
+          text/tab-separated-values:
+            schema:
+              type: string
+          application/x-ndjson:
+            schema:
+              type: string
+          text/x-libsvm:
+            schema:
+              type: string
+            example: |
+              -1
+              -1 1:2 2:2
+              1 1:3
+          application/x-npy:
+            schema:
+              type: string
+              format: binary
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - data
+              properties:
+                data:
+                  type: string
+                  format: binary
+      security:
+      - key: []
+      - {}
   /models/{id}/evaluate:
     post:
       tags:
@@ -1099,7 +1334,7 @@ paths:
           type: string
       - name: strict
         in: query
-        description: Whether a missing cell or a new category is a 422 in place of a warning.
+        description: Whether a missing cell, a new category or a value far out of range is a 422 in place of a warning.
         schema:
           type: boolean
       - name: format
@@ -1340,7 +1575,7 @@ paths:
           minimum: 0
       - name: strict
         in: query
-        description: Whether a missing cell or a new category is a 422 in place of a warning.
+        description: Whether a missing cell, a new category or a value far out of range is a 422 in place of a warning.
         schema:
           type: boolean
       - name: format
@@ -1641,11 +1876,31 @@ paths:
           enum:
           - native
           - libsvm
+      - name: columns
+        in: query
+        description: For a LIBSVM file, the name of each feature.
+        schema:
+          type: string
+      - name: classes
+        in: query
+        description: For a LIBSVM file, a sorted JSON list of labels to stand for its own in ascending order.
+        schema:
+          type: string
+      - name: scaler
+        in: query
+        description: 'For a LIBSVM file, JSON with `offsets` and `factors`: the kernel sees (value − offset) × factor.'
+        schema:
+          type: string
       - name: promote
         in: query
-        description: Whether the new version goes live. By default it does, unless that would break callers.
+        description: Whether the new version goes live. By default it does, unless it would break callers or validates at chance.
         schema:
           type: boolean
+      - name: metadata
+        in: query
+        description: A map of strings to store with the version; in a query, `owner:risk,run:7`.
+        schema:
+          type: string
       security:
       - key: []
       - {}
@@ -1857,7 +2112,7 @@ paths:
           type: string
       - name: strict
         in: query
-        description: Whether a missing cell or a new category is a 422 in place of a warning.
+        description: Whether a missing cell, a new category or a value far out of range is a 422 in place of a warning.
         schema:
           type: boolean
       - name: format
@@ -2108,7 +2363,7 @@ paths:
       tags:
       - versions
       summary: List a model's versions
-      description: Oldest first.
+      description: Oldest first, each with its `score` and its `changes` from the one before.
       operationId: list_versions
       responses:
         '200':
@@ -2267,11 +2522,21 @@ paths:
         description: With `false`, the input is checked and stored, and the answer is a 202 with a job.
         schema:
           type: boolean
+      - name: like
+        in: query
+        description: '`live` or a version number: the options that it was asked for, under any given now. An empty value drops one.'
+        schema:
+          type: string
       - name: promote
         in: query
-        description: Whether the new version goes live. By default it does, unless that would break callers.
+        description: Whether the new version goes live. By default it does, unless it would break callers or validates at chance.
         schema:
           type: boolean
+      - name: metadata
+        in: query
+        description: A map of strings to store with the version; in a query, `owner:risk,run:7`.
+        schema:
+          type: string
       - name: type
         in: query
         description: By default `c_svc` for labels and `epsilon_svr` for fractions.
@@ -2435,6 +2700,11 @@ paths:
         description: Chooses the threshold that finds the most positive rows at this precision, out of fold.
         schema:
           type: number
+      - name: min_score
+        in: query
+        description: The version goes live only if its validated `metric` is at least this good. It implies `cv`.
+        schema:
+          type: number
       - name: seed
         in: query
         description: 'Seeds the folds: 0 by default.'
@@ -2561,8 +2831,20 @@ paths:
                   type: string
                 wait:
                   type: boolean
+                like:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 promote:
                   type: boolean
+                metadata:
+                  type:
+                  - string
+                  - number
+                  - array
+                  - object
                 type:
                   type: string
                   enum:
@@ -2696,6 +2978,8 @@ paths:
                 min_recall:
                   type: number
                 min_precision:
+                  type: number
+                min_score:
                   type: number
                 seed:
                   type: integer
@@ -3217,6 +3501,12 @@ paths:
       - {}
 components:
   schemas:
+    BTreeMap:
+      type: object
+      additionalProperties:
+        type: string
+      propertyNames:
+        type: string
     Bend:
       type: object
       description: What is done to a feature with a heavy tail or wild cells, in this order.
@@ -3283,6 +3573,20 @@ components:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
           - type: 'null'
+    Change:
+      type: object
+      required:
+      - name
+      - from
+      - to
+      properties:
+        name:
+          type: string
+          description: An option, or `data`, `rows`, `columns` or `classes`.
+        from:
+          description: '`null` if there was none. Of `columns` and `classes`, only those that were lost.'
+        to:
+          description: '`null` if there is none. Of `columns` and `classes`, only those that were gained.'
     ClassMetrics:
       type: object
       required:
@@ -3445,17 +3749,82 @@ components:
           - 'null'
           description: The number of values in a vector.
           minimum: 0
+    ColumnShift:
+      allOf:
+      - $ref: '#/components/schemas/Shift'
+      - type: object
+        required:
+        - column
+        properties:
+          column:
+            type: string
     Cost:
       oneOf:
       - type: number
         format: double
       - type: string
       description: A number, or `"inf"` for the hard margin.
+    DataFile:
+      type: object
+      description: The body that held the rows, or a form's file, after decompression.
+      required:
+      - sha256
+      - bytes
+      properties:
+        sha256:
+          type: string
+        bytes:
+          type: integer
+          minimum: 0
+        name:
+          type:
+          - string
+          - 'null'
+          description: A form's file has one.
     DateOrder:
       type: string
       enum:
       - dmy
       - mdy
+    Drift:
+      type: object
+      required:
+      - rows
+      - drifted
+      - columns
+      - predictions
+      properties:
+        rows:
+          type: integer
+          minimum: 0
+        drifted:
+          type: boolean
+          description: Whether any column or the predictions have.
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnShift'
+          description: Largest shift first.
+        predictions:
+          $ref: '#/components/schemas/Shift'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    DriftReport:
+      allOf:
+      - $ref: '#/components/schemas/Drift'
+      - type: object
+        required:
+        - model
+        - version
+        properties:
+          model:
+            type: string
+          version:
+            type: integer
+            format: int32
+            minimum: 0
     Error:
       type: object
       description: What was wrong, and what would work.
@@ -3705,7 +4074,7 @@ components:
           type:
           - object
           - 'null'
-          description: '`warnings` says if a cell was filled in or a category is new.'
+          description: '`warnings` says if a cell was filled in, unseen or out of range.'
     InputTensor:
       type: object
       required:
@@ -3991,6 +4360,18 @@ components:
             description: |-
               In a list of versions, how this one would break the callers of the live one. After a
               promotion, how it breaks those of the one that it replaced.
+          score:
+            oneOf:
+            - $ref: '#/components/schemas/Score'
+              description: If it was validated.
+            - type: 'null'
+          changes:
+            type:
+            - array
+            - 'null'
+            items:
+              $ref: '#/components/schemas/Change'
+            description: In a list of versions, what differs from the one before.
       description: One version of a model.
     ModelList:
       type: object
@@ -4225,7 +4606,9 @@ components:
             $ref: '#/components/schemas/Warning'
     Progress:
       type: object
-      description: Phases follow in order and counts only rise. `machines` grows as a training goes on.
+      description: |-
+        Phases follow in order and counts only rise, unless the job has to wait for memory and starts
+        again. `machines` grows as a training goes on.
       required:
       - phase
       - machines_done
@@ -4277,6 +4660,28 @@ components:
           format: int32
           minimum: 1
       additionalProperties: false
+    Provenance:
+      type: object
+      description: Versions of format 1 and LIBSVM imports have neither `options` nor `data`.
+      properties:
+        options:
+          type:
+          - object
+          - 'null'
+          description: The options as they were asked for, which `like` repeats. A list of weights is not kept.
+        like:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: The version that `like` took options from.
+          minimum: 0
+        data:
+          oneOf:
+          - $ref: '#/components/schemas/DataFile'
+          - type: 'null'
+        metadata:
+          $ref: '#/components/schemas/BTreeMap'
     Reason:
       type: object
       required:
@@ -4321,54 +4726,56 @@ components:
           - 'null'
           format: double
     Report:
-      type: object
-      required:
-      - params
-      - n_features
-      - training
-      - warnings
-      properties:
-        params:
-          $ref: '#/components/schemas/Params'
-        classes:
-          type:
-          - array
-          - 'null'
-          items:
-            $ref: '#/components/schemas/Label'
-          description: In sorted order.
-        n_features:
-          type: integer
-          description: After encoding.
-          minimum: 0
-        columns:
-          type:
-          - array
-          - 'null'
-          items:
-            $ref: '#/components/schemas/ColumnReport'
-          description: For a table, every column but the target. Rows sent as arrays follow the used ones.
-        training:
-          $ref: '#/components/schemas/Training'
-        threshold:
-          oneOf:
-          - $ref: '#/components/schemas/ThresholdReport'
-          - type: 'null'
-        validation:
-          oneOf:
-          - $ref: '#/components/schemas/Validation'
-          - type: 'null'
-        search:
-          type:
-          - array
-          - 'null'
-          items:
-            $ref: '#/components/schemas/Trial'
-          description: Every candidate of a search.
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/Warning'
+      allOf:
+      - $ref: '#/components/schemas/Provenance'
+      - type: object
+        required:
+        - params
+        - n_features
+        - training
+        - warnings
+        properties:
+          params:
+            $ref: '#/components/schemas/Params'
+          classes:
+            type:
+            - array
+            - 'null'
+            items:
+              $ref: '#/components/schemas/Label'
+            description: In sorted order.
+          n_features:
+            type: integer
+            description: After encoding.
+            minimum: 0
+          columns:
+            type:
+            - array
+            - 'null'
+            items:
+              $ref: '#/components/schemas/ColumnReport'
+            description: For a table, every column but the target. Rows sent as arrays follow the used ones.
+          training:
+            $ref: '#/components/schemas/Training'
+          threshold:
+            oneOf:
+            - $ref: '#/components/schemas/ThresholdReport'
+            - type: 'null'
+          validation:
+            oneOf:
+            - $ref: '#/components/schemas/Validation'
+            - type: 'null'
+          search:
+            type:
+            - array
+            - 'null'
+            items:
+              $ref: '#/components/schemas/Trial'
+            description: Every candidate of a search.
+          warnings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Warning'
     Scale:
       type: string
       enum:
@@ -4399,6 +4806,18 @@ components:
           items:
             $ref: '#/components/schemas/Bend'
           description: By ascending feature.
+    Score:
+      type: object
+      description: A model's validated `metric`.
+      required:
+      - metric
+      - value
+      properties:
+        metric:
+          $ref: '#/components/schemas/Metric'
+        value:
+          type: number
+          format: double
     ServerMetadata:
       type: object
       required:
@@ -4419,6 +4838,25 @@ components:
       enum:
       - serious
       - note
+    Shift:
+      type: object
+      required:
+      - shift
+      - limit
+      - drifted
+      properties:
+        shift:
+          type: number
+          format: double
+          description: |-
+            The share of the rows that would have to change for them to be spread as in training,
+            beyond what chance gives for so many rows.
+        limit:
+          type: number
+          format: double
+          description: A larger shift counts as drift. It is 0.1, or more for few rows.
+        drifted:
+          type: boolean
     Solution:
       allOf:
       - $ref: '#/components/schemas/Candidate'
@@ -4675,6 +5113,12 @@ components:
             - 'null'
             format: double
             description: The metric of always answering the commonest class or the mean.
+          groups:
+            type:
+            - integer
+            - 'null'
+            description: With `group`, how many groups the rows are in.
+            minimum: 0
       description: The metrics of out-of-fold predictions. Models of format 1 have nothing more.
     Vector:
       oneOf:
@@ -4743,6 +5187,8 @@ components:
       - no_better_than_baseline
       - not_convex
       - not_promoted
+      - options_dropped
+      - out_of_range
       - possible_leak
       - possible_missing_marker
       - predicts_one_class

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import lzma
+import re
 import sys
 import time
 import warnings
@@ -64,7 +65,7 @@ class Task:
 
 def read_tasks(data: Path | None) -> Iterator[Task]:
     if data is None:
-        sys.exit("default and search need --data")
+        sys.exit("this needs --data")
     folder = data / "quality"
     for name, options in json.loads((folder / "tasks.json").read_text()).items():
         train, test = (folder / f"{name}.{part}.csv.xz" for part in ("train", "test"))
@@ -130,12 +131,48 @@ def growth(binary: str, _: Path | None, scale: float) -> None:
             )
 
 
-GROUPS = {group.__name__: group for group in (default, search, growth)}
+def drift(binary: str, data: Path | None, _: float) -> None:
+    """Alarms on held-out rows, and how many number columns are found when moved by a deviation."""
+    with Service(binary) as service:
+
+        def drifted(rows: bytes) -> list[str]:
+            report = succeeded(service.send("/models/m/drift", rows, "text/csv")).json()
+            shifts = [*report["columns"], {"column": "(predictions)", **report["predictions"]}]
+            return [shift["column"] for shift in shifts if shift["drifted"]]
+
+        for task in read_tasks(data):
+            model = train(service, Body(task.train, "text/csv", task.options))[1]
+            answer = succeeded(service.send("/models/m/predict", task.test, "text/csv")).json()
+            notes = [
+                w["message"] for w in answer.get("warnings", []) if w["code"] == "out_of_range"
+            ]
+            far = len(notes) + sum(map(int, re.findall(r"in (\d+) more rows", " ".join(notes))))
+            numbers = [column["name"] for column in model["columns"] if column["kind"] == "number"]
+            rows = task.queries.sample(min(500, len(task.queries)), random_state=0)
+            seen, usual = (
+                part[numbers].apply(pandas.to_numeric, errors="coerce")
+                for part in (task.rows, rows)
+            )
+            moved = usual + seen.std()
+            missed = [
+                name
+                for name, values in moved.items()
+                if name
+                not in drifted(rows.assign(**{str(name): values}).to_csv(index=False).encode())
+            ]
+            print(
+                f"  {task.name:12} out of range {far / len(task.queries):.2%} at most;"
+                f" drifted {drifted(task.test)}; of {len(numbers)} moved columns, missed {missed}",
+                flush=True,
+            )
+
+
+GROUPS = {group.__name__: group for group in (default, search, growth, drift)}
 
 
 def main() -> None:
     parser = arguments(__doc__, GROUPS)
-    parser.add_argument("--data", type=Path, help="the data folder, for default and search")
+    parser.add_argument("--data", type=Path, help="the data folder, for all but growth")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in args.names or GROUPS:

@@ -20,7 +20,8 @@ pub enum Phase {
     Done,
 }
 
-/// Phases follow in order and counts only rise. `machines` grows as a training goes on.
+/// Phases follow in order and counts only rise, unless the job has to wait for memory and starts
+/// again. `machines` grows as a training goes on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub phase: Phase,

@@ -186,7 +186,7 @@ impl<'a> Answer<'a> {
             decision_values: field(1),
             probabilities: field(2),
             keep: &wanted.kept,
-            warnings: &predictions.warnings,
+            warnings: &predictions.irregularities.warnings,
         }
     }
 

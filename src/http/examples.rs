@@ -28,9 +28,9 @@ pub fn request(operation: &str, media_type: &str) -> Option<Value> {
         ("train", "application/json") => {
             json!({"id": "street", "x": [[0, 0], [2, 2], [3, 0]], "y": [-1, -1, 1], "kernel": "linear", "c": "inf"})
         }
-        ("predict" | "explain", "application/json") => json!({"x": [[3, 1], [0, 1]]}),
+        ("predict" | "explain" | "drift", "application/json") => json!({"x": [[3, 1], [0, 1]]}),
         ("evaluate", "application/json") => json!({"x": [[3, 1], [0, 1]], "y": [1, -1]}),
-        ("train" | "predict" | "explain" | "evaluate", "text/x-libsvm") => {
+        ("train" | "predict" | "explain" | "evaluate" | "drift", "text/x-libsvm") => {
             json!("-1\n-1 1:2 2:2\n1 1:3\n")
         }
         ("describe_table", "application/json") => {
@@ -74,6 +74,11 @@ pub fn response(operation: &str, status: &str, media_type: &str) -> Option<Value
                 "features": [{"feature": "x1", "term": 2.0}, {"feature": "x2", "term": -0.6667}]
             }]}]})
         }
+        ("drift", _) => json!({
+            "model": "street", "version": 1, "rows": 2, "drifted": false,
+            "columns": (["x1", "x2"].map(|column| json!({"column": column, "shift": 0.0, "limit": 1.0, "drifted": false}))),
+            "predictions": {"shift": 0.0, "limit": 1.0, "drifted": false}
+        }),
         ("importance", _) => {
             json!({"model": "street", "version": 1, "importance": [{"column": "x1", "share": 0.57}, {"column": "x2", "share": 0.43}]})
         }

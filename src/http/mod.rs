@@ -93,6 +93,7 @@ fn api_routes() -> OpenApiRouter<App> {
         .routes(routes!(predict::predict))
         .routes(routes!(predict::evaluate))
         .routes(routes!(predict::explain))
+        .routes(routes!(predict::drift))
         .routes(routes!(tables::describe))
         .routes(routes!(inspect::importance))
         .routes(routes!(inspect::solution))

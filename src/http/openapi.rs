@@ -8,11 +8,11 @@ use utoipa::OpenApi;
 
 use super::access::Clearance;
 use super::extract::{PAGING, VERSION};
-use super::{answer, api_routes, examples, inspect, jobs, predict, transfer};
+use super::{api_routes, examples, inspect, jobs, predict, transfer};
 use crate::error::Details;
 use crate::input::Format;
-use crate::input::options::{READING, Shape, Spec};
-use crate::jobs::{PUBLISHING, TRAINING_REQUEST};
+use crate::input::options::{Shape, Spec};
+use crate::jobs::TRAINING_REQUEST;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -31,13 +31,14 @@ pub fn openapi_yaml() -> &'static str {
 fn options_of(operation: &str) -> (&'static [&'static [Spec]], bool) {
     match operation {
         "train" | "describe_table" => (TRAINING_REQUEST, true),
-        "predict" => (&[answer::OUTPUTS, predict::STRICT, READING, VERSION], true),
-        "evaluate" => (&[predict::EVALUATING, predict::STRICT, READING, VERSION], true),
-        "explain" => (&[predict::EXPLAINING, predict::STRICT, READING, VERSION], true),
+        "predict" => (predict::PREDICTING, true),
+        "evaluate" => (predict::EVALUATING, true),
+        "explain" => (predict::EXPLAINING, true),
+        "drift" => (predict::COMPARING, true),
         "describe" | "importance" | "solution" => (&[VERSION], false),
         "plot" => (&[inspect::AXES, VERSION], false),
         "export" => (&[transfer::EXPORTING, VERSION], false),
-        "import" => (&[transfer::IMPORTING, PUBLISHING], false),
+        "import" => (transfer::IMPORTING, false),
         "list_models" | "list_versions" => (&[PAGING], false),
         "list_jobs" => (&[jobs::FILTERS, PAGING], false),
         _ => (&[], false),

@@ -1,4 +1,4 @@
-//! The routes that put rows through a model: predict, evaluate and explain.
+//! The routes that put rows through a model: predict, evaluate, explain and drift.
 
 use std::cell::Cell;
 
@@ -17,32 +17,37 @@ use super::{App, reply};
 use crate::error::{Error, Result};
 use crate::input::options::{READING, Shape, Spec, spec};
 use crate::input::{Bounds, Options, Payload, Table};
-use crate::model::{Explainer, Explanation, Metrics, Model, Warning};
+use crate::model::{Drift, Explainer, Explanation, Metrics, Model, Warning};
 use crate::registry::Loaded;
 
-pub const STRICT: &[Spec] = &[spec(
+const STRICT: Spec = spec(
     "strict",
     Shape::Flag,
-    "Whether a missing cell or a new category is a 422 in place of a warning.",
-)];
-pub const EVALUATING: &[Spec] = &[spec(
+    "Whether a missing cell, a new category or a value far out of range is a 422 in place of a warning.",
+);
+const TARGET: Spec = spec(
     "target",
     Shape::Various,
     "The column of right answers, if it is not `y` or the one trained with.",
-)];
-pub const EXPLAINING: &[Spec] =
-    &[spec("top", Shape::Whole, "How many reasons and support vectors to list: 5 by default.")];
+);
+const TOP: Spec =
+    spec("top", Shape::Whole, "How many reasons and support vectors to list: 5 by default.");
 
-/// Reads the rows as the model expects them. `own` are the options of this route alone.
+pub const PREDICTING: &[&[Spec]] = &[OUTPUTS, &[STRICT], READING, VERSION];
+pub const EVALUATING: &[&[Spec]] = &[&[TARGET, STRICT], READING, VERSION];
+pub const EXPLAINING: &[&[Spec]] = &[&[TOP, STRICT], READING, VERSION];
+pub const COMPARING: &[&[Spec]] = &[READING, VERSION];
+
+/// Reads the rows as the model expects them. `own` are the options of the route.
 fn read_rows(
     loaded: &Loaded,
     payload: Payload,
     bounds: Bounds<'_>,
-    own: &[Spec],
+    own: &[&[Spec]],
     labelled: bool,
 ) -> Result<(Table, Options)> {
     let schema = &loaded.model.pipeline.schema;
-    let document = payload.open(&[own, STRICT, READING, VERSION], bounds)?;
+    let document = payload.open(own, bounds)?;
     drop(payload);
     let options = &document.options;
 
@@ -70,21 +75,20 @@ pub async fn predict(
     let accepted = header(request.headers(), ACCEPT);
     let as_csv = preference(accepted, "text/csv")
         .is_some_and(|csv| Some(csv) > preference(accepted, "application/json"));
-    let work = Work::on(app, &loaded);
-    let payload = work.receive(request).await?;
     let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
-        read_rows(loaded, payload, bounds, OUTPUTS, false)
+        read_rows(loaded, payload, bounds, PREDICTING, false)
     };
-    work.score(
+    Work::score(
+        app,
         loaded,
-        payload,
+        request,
         read,
         Model::prediction_cycles,
         move |loaded, mut table, options, control| {
             let wanted = Wanted::new(&options, &loaded.model, &mut table)?;
             let predictions =
                 loaded.model.predict(&mut table, is_strict(&options)?, wanted.detail(), control)?;
-            app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
+            app.registry.count(loaded, table.len(), &predictions);
             drop(table);
             let answer = Answer::new(loaded, &predictions, &wanted);
             if as_csv {
@@ -115,14 +119,13 @@ pub async fn evaluate(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let work = Work::on(app, &loaded);
-    let payload = work.receive(request).await?;
     let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
         read_rows(loaded, payload, bounds, EVALUATING, true)
     };
-    work.score(
+    Work::score(
+        app,
         loaded,
-        payload,
+        request,
         read,
         Model::prediction_cycles,
         |loaded, mut table, options, control| {
@@ -185,14 +188,13 @@ pub async fn explain(
     Chosen(loaded): Chosen,
     request: Request,
 ) -> Result<Response> {
-    let work = Work::on(app, &loaded);
-    let payload = work.receive(request).await?;
     let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
         read_rows(loaded, payload, bounds, EXPLAINING, false)
     };
-    work.score(
+    Work::score(
+        app,
         loaded,
-        payload,
+        request,
         read,
         Model::explanation_cycles,
         |loaded, mut table, options, control| {
@@ -204,6 +206,44 @@ pub async fn explain(
                 Explanations { model: &loaded.id, version: loaded.version, explanations, warnings };
             reply::json(&all, &control.memory)
                 .map_err(|error| explanations.fault.take().unwrap_or(error))
+        },
+    )
+    .await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DriftReport<'a> {
+    model: &'a str,
+    version: u32,
+    #[serde(flatten)]
+    drift: Drift,
+}
+
+/// Check rows for drift
+///
+/// Compares the spread of each column, and of the model's predictions, with training's. No labels
+/// are needed.
+#[utoipa::path(post, path = "/models/{id}/drift", tag = "predictions", responses((status = 200, description = "Each column's shift", body = DriftReport)))]
+pub async fn drift(
+    State(app): State<App>,
+    Chosen(loaded): Chosen,
+    request: Request,
+) -> Result<Response> {
+    let read = |loaded: &Loaded, payload, bounds: Bounds<'_>| {
+        read_rows(loaded, payload, bounds, COMPARING, false)
+    };
+    Work::score(
+        app,
+        loaded,
+        request,
+        read,
+        |_, _| f64::INFINITY,
+        |loaded, mut table, _, control| {
+            let drift = loaded.model.drift(&mut table, control)?;
+            reply::json(
+                &DriftReport { model: &loaded.id, version: loaded.version, drift },
+                &control.memory,
+            )
         },
     )
     .await

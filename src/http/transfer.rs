@@ -12,9 +12,11 @@ use crate::error::{Error, Kind, Result};
 use crate::input::decode_text;
 use crate::input::options::{Shape, Spec, one_of, spec, variant};
 use crate::jobs::PUBLISHING;
+use crate::model::read_metadata;
+use crate::model_file::attachments::{ATTACHMENTS, attach};
 use crate::model_file::{libsvm_reader, libsvm_writer, native, onnx};
 use crate::registry::{Publication, check_id};
-use crate::store::Description;
+use crate::store::{Description, Promotion};
 
 const EXPORTS: &[&str] = &["native", "libsvm", "libsvm-range", "onnx"];
 const IMPORTS: &[&str] = &["native", "libsvm"];
@@ -24,8 +26,11 @@ pub const EXPORTING: &[Spec] = &[spec(
     Shape::Choice(EXPORTS),
     "`native` by default. `libsvm-range` is the scaler, for `svm-scale -r`.",
 )];
-pub const IMPORTING: &[Spec] =
-    &[spec("format", Shape::Choice(IMPORTS), "By default it is told from the file.")];
+pub const IMPORTING: &[&[Spec]] = &[
+    &[spec("format", Shape::Choice(IMPORTS), "By default it is told from the file.")],
+    ATTACHMENTS,
+    PUBLISHING,
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -94,26 +99,36 @@ pub async fn import(
     let payload = work.receive(request).await?;
     let reading = app.bulk.run(move || {
         let bounds = work.bounds();
-        let (bytes, _, options) = payload.unpack(bounds)?;
-        options.allow_only(&[IMPORTING, PUBLISHING])?;
+        let (bytes, labelling, options) = payload.unpack(bounds)?;
+        options.allow_only(IMPORTING)?;
         let format = options.one("format", one_of(IMPORTS), |name| {
             variant(name).filter(|_| IMPORTS.contains(&name))
         })?;
         // A safetensors file has its JSON after eight bytes of length.
-        let model = match format.unwrap_or(if bytes.get(8) == Some(&b'{') {
+        let mut model = match format.unwrap_or(if bytes.get(8) == Some(&b'{') {
             FileFormat::Native
         } else {
             FileFormat::Libsvm
         }) {
-            FileFormat::Native => native::read(&bytes, bounds)?,
-            _ => libsvm_reader::read(
-                &decode_text(&bytes, &options, bounds).map_err(not_a_model)?.0,
-                bounds,
-            )?,
+            FileFormat::Native => match ATTACHMENTS.iter().find(|spec| options.has(spec.name)) {
+                Some(spec) => return Err(Error::option(spec.name, "is only for a LIBSVM file")),
+                None => native::read(&bytes, bounds)?,
+            },
+            _ => {
+                let (text, _held) = decode_text(&bytes, labelling.encoding(&options)?, bounds)
+                    .map_err(not_a_model)?;
+                attach(libsvm_reader::read(&text, bounds)?, &options)?
+            }
         };
+        // Another id's version numbers mean nothing here.
+        model.report.provenance.like = None;
+        if let Some(metadata) = read_metadata(&options)? {
+            model.report.provenance.metadata = metadata;
+        }
         bounds.check_features(model.pipeline.schema.width())?;
         bounds.check_classes(model.predictor.svm().classes())?;
-        Ok((Publication::new(model, bounds.memory)?, options.flag("promote")?.into()))
+        let promotion = Promotion { promote: options.flag("promote")?, min_score: None };
+        Ok((Publication::new(model, bounds.memory)?, promotion))
     });
     let (publication, promotion) = reading.await?;
     app.registry.check_replaceable(&id, &publication.signature(), promotion).await?;

@@ -26,7 +26,7 @@ pub struct VersionList {
 
 /// List a model's versions
 ///
-/// Oldest first.
+/// Oldest first, each with its `score` and its `changes` from the one before.
 #[utoipa::path(get, path = "/models/{id}/versions", tag = "versions", operation_id = "list_versions",
     responses((status = 200, description = "A page of versions", body = VersionList)))]
 pub async fn list(
@@ -50,7 +50,7 @@ pub async fn list(
     }
     work.run_over(records.bytes, move |control| {
         reply::json(
-            &VersionList { versions: records.read(), next: records.next.clone() },
+            &VersionList { versions: records.read_history(), next: records.next.clone() },
             &control.memory,
         )
     })

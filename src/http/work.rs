@@ -29,7 +29,7 @@ const CYCLES_PER_BYTE: f64 = 30.0;
 
 #[derive(Clone)]
 pub struct Work {
-    pub app: App,
+    app: App,
     /// The request's own account.
     pub memory: Budget,
 }
@@ -105,25 +105,27 @@ impl Work {
         self.run(bytes as f64 * CYCLES_PER_BYTE, task).await
     }
 
-    /// `cycles` says what answering so many rows costs.
+    /// Receives a request's rows and answers them. `cycles` says what answering so many costs.
     pub async fn score<Asked: Send + 'static>(
-        &self,
+        app: App,
         loaded: Arc<Loaded>,
-        payload: Payload,
+        request: Request,
         read: impl Reading<Asked>,
         cycles: Cycles,
         answer: impl Answering<Asked>,
     ) -> Result<Response> {
+        let work = Self::on(app, &loaded);
+        let payload = work.receive(request).await?;
         if payload.bytes.len() > TINY_BODY || payload.may_unpack() {
             // Boxed, so that the future of a single row stays small.
-            return Box::pin(self.read_on_a_pool(loaded, payload, read, cycles, answer)).await;
+            return Box::pin(work.read_on_a_pool(loaded, payload, read, cycles, answer)).await;
         }
-        let (table, asked) = read(&loaded, payload, self.bounds())?;
+        let (table, asked) = read(&loaded, payload, work.bounds())?;
         let cycles = cycles(&loaded.model, table.len());
         if cycles < if table.len() == 1 { LONE_ROW_CYCLES } else { Predictor::SERIAL_CYCLES } {
-            return answer(&loaded, table, asked, &Control::new(self.memory.clone()));
+            return answer(&loaded, table, asked, &Control::new(work.memory.clone()));
         }
-        Box::pin(self.run(cycles, move |control| answer(&loaded, table, asked, control))).await
+        Box::pin(work.run(cycles, move |control| answer(&loaded, table, asked, control))).await
     }
 
     async fn read_on_a_pool<Asked: Send + 'static>(

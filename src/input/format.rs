@@ -1,5 +1,8 @@
 //! Which format a body has.
 
+use encoding_rs::{Encoding, UTF_8};
+
+use super::Options;
 use crate::error::{Error, Kind, Result, quoted};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -83,7 +86,7 @@ impl Format {
 
     /// For text that nobody named a format for.
     fn of_text(bytes: &[u8]) -> Self {
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
+        let (text, ..) = UTF_8.decode(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let is_entry = |word: &str| {
             word.split_once(':').is_some_and(|(index, value)| {
@@ -123,6 +126,17 @@ impl Labelling {
             charset: parts.find_map(|part| Some(part.strip_prefix("charset=")?.replace('"', ""))),
             file_name,
         }
+    }
+
+    /// That of the option `charset`, or else of the media type, or else UTF-8.
+    pub fn encoding(&self, options: &Options) -> Result<&'static Encoding> {
+        let Some(name) = options.text("charset")?.or_else(|| self.charset.clone()) else {
+            return Ok(UTF_8);
+        };
+        Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+            let advice = "try utf-8, windows-1252 or utf-16le";
+            Error::option("charset", format!("{} is not known; {advice}", quoted(&name)))
+        })
     }
 
     /// The `Content-Encoding` that the file's name stands for.

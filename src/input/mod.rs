@@ -49,7 +49,7 @@ pub use table::{Column, Data, Source, Table, find_name};
 pub use tensors::{Tensor, read_tensors};
 
 use crate::config::Settings;
-use crate::error::{Error, Kind, Place, Result, quoted};
+use crate::error::{Error, Kind, Place, Result};
 
 /// The limits that reading and training work within.
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ impl Expected<'_> {
 impl Document {
     pub fn read(&self, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
         let spelling = Spelling::new(&self.options, &expected.missing)?;
-        let text = || decode_text(&self.bytes, &self.options, bounds);
+        let text = || decode_text(&self.bytes, self.labelling.encoding(&self.options)?, bounds);
         let table = match self.format {
             Format::Json => json::read(self, expected, bounds),
             Format::JsonLines => json::read_lines(&text()?.0, expected, bounds),
@@ -156,21 +156,12 @@ impl Bounds<'_> {
     }
 }
 
-/// Decodes as `charset` or a byte-order mark says, and otherwise as UTF-8.
+/// A byte-order mark overrules the `encoding`.
 pub fn decode_text<'a>(
     bytes: &'a [u8],
-    options: &Options,
+    encoding: &'static Encoding,
     bounds: Bounds<'_>,
 ) -> Result<(Cow<'a, str>, Reservation)> {
-    let encoding = match options.text("charset")? {
-        Some(name) => Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
-            Error::option(
-                "charset",
-                format!("{} is not known; try utf-8, windows-1252 or utf-16le", quoted(&name)),
-            )
-        })?,
-        None => UTF_8,
-    };
     let is_utf8 = Encoding::for_bom(bytes).map_or(encoding, |(marked, _)| marked) == UTF_8;
     let held = bounds.memory.reserve(if is_utf8 { 0 } else { 3 * bytes.len() })?;
     let (text, encoding, has_errors) = encoding.decode(bytes);

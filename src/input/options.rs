@@ -112,6 +112,14 @@ impl Options {
         self.0.get(name)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&str, &Value) -> bool) {
+        self.0.retain(|name, value| is_kept(name, value));
+    }
+
     pub(super) fn len(&self) -> usize {
         self.0.len()
     }
@@ -149,6 +157,28 @@ impl Options {
             Some(single) => vec![plain(single)],
         };
         Ok(Some(items))
+    }
+
+    /// The entries of a JSON object, or of text with one in it or with commas between entries, which
+    /// `split` parts into key and value. `none` has no entries.
+    pub fn map(
+        &self,
+        name: &str,
+        wanted: impl Display,
+        split: fn(&str) -> Option<(&str, &str)>,
+    ) -> Result<Option<Vec<(String, Value)>>> {
+        let entry = |item| split(item).map(|(key, value)| (key.into(), value.into()));
+        let entries = match self.get(name) {
+            None => return Ok(None),
+            Some(Value::String(text)) if text == "none" => Some(Vec::new()),
+            Some(Value::Object(map)) => Some(map.clone().into_iter().collect()),
+            Some(Value::String(text)) if text.starts_with('{') => {
+                serde_json::from_str::<Map<_, _>>(text).ok().map(Vec::from_iter)
+            }
+            Some(Value::String(text)) => text.split(',').map(entry).collect(),
+            Some(_) => None,
+        };
+        entries.map(Some).ok_or_else(|| Error::option(name, format!("must be {wanted}")))
     }
 
     /// Reads a value with `parse`; if that fails, says that it must be `wanted`.
@@ -240,6 +270,7 @@ fn refusal(name: &str, wanted: &impl Display, given: &str) -> Error {
     Error::option(name, format!("must be {wanted}, not {}", quoted(given)))
 }
 
-fn plain(value: &Value) -> String {
+/// A value as it would stand in a query.
+pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }

@@ -35,6 +35,9 @@ pub struct Document {
     pub bytes: Bytes,
     /// A JSON body's `y`.
     pub labels: Option<Bytes>,
+    /// The whole body or the form's file, decompressed.
+    pub sent: Bytes,
+    pub labelling: Labelling,
 }
 
 /// Bytes that return their share of the memory budget when the last reference to them goes.
@@ -96,7 +99,8 @@ impl Payload {
 
     /// Refuses any option that is not among `known`.
     pub fn open(&self, known: &[&[Spec]], bounds: Bounds<'_>) -> Result<Document> {
-        let (mut bytes, labelling, mut options) = self.unpack(bounds)?;
+        let (sent, labelling, mut options) = self.unpack(bounds)?;
+        let mut bytes = sent.clone();
         if bytes.trim_ascii().is_empty() {
             return Err(Error::unreadable(
                 "empty_body",
@@ -107,19 +111,16 @@ impl Payload {
             Some(asked) => asked,
             None => labelling.format(&bytes)?,
         };
-        if let Some(charset) = labelling.charset.filter(|_| !options.has("charset")) {
-            options.insert("charset", charset.into())?;
-        }
         let mut labels = None;
         if format == Format::Json {
-            bytes = match decode_text(&bytes, &options, bounds)? {
+            bytes = match decode_text(&bytes, labelling.encoding(&options)?, bounds)? {
                 (std::borrow::Cow::Borrowed(text), _) => bytes.slice_ref(text.as_bytes()),
                 (std::borrow::Cow::Owned(text), held) => Self::accounted(text.into_bytes(), held),
             };
             (bytes, labels) = json::split(&bytes, &mut options, known, bounds)?;
         }
         options.allow_only(known)?;
-        Ok(Document { format, options, bytes, labels })
+        Ok(Document { format, options, bytes, labels, sent, labelling })
     }
 
     /// Makes room for `extra` more bytes in a body of unknown length, within the budget.

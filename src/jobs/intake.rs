@@ -8,37 +8,16 @@ use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
 
 use super::Jobs;
+use super::request::{Request, TRAINING_REQUEST, find_precedent, with_precedent};
 use super::run::Stop;
 use crate::error::{Error, Kind, Result};
-use crate::input::options::{READING, Shape, Spec, spec};
-use crate::input::{Bounds, Document, Payload};
-use crate::learn::{self, Plan, Recipe, TRAINING, TableDescription};
+use crate::input::{Document, Payload};
+use crate::learn::{self, Plan, Recipe, TableDescription};
 use crate::origin::Origin;
-use crate::registry::{check_id, not_found};
+use crate::registry::not_found;
 use crate::store::{
-    Claim, Description, Idempotency, JobRecord, JobState, NewJob, Promotion, new_id,
+    Claim, Description, Idempotency, JobRecord, JobState, NewJob, Precedent, StoredRequest, new_id,
 };
-
-const SUBMITTING: &[Spec] = &[
-    spec(
-        "id",
-        Shape::Text,
-        "The model's name; one is made up without it. An id that exists gets a new version.",
-    ),
-    spec(
-        "wait",
-        Shape::Flag,
-        "With `false`, the input is checked and stored, and the answer is a 202 with a job.",
-    ),
-];
-
-pub const PUBLISHING: &[Spec] = &[spec(
-    "promote",
-    Shape::Flag,
-    "Whether the new version goes live. By default it does, unless that would break callers.",
-)];
-
-pub const TRAINING_REQUEST: &[&[Spec]] = &[SUBMITTING, PUBLISHING, TRAINING, READING];
 
 pub struct Submission {
     pub payload: Payload,
@@ -52,25 +31,6 @@ pub struct Submission {
 pub enum Submitted {
     Trained(Box<Description>),
     Queued(Box<JobRecord>),
-}
-
-/// A training request, read and checked.
-pub(super) struct Request {
-    pub id: Option<String>,
-    pub promotion: Promotion,
-    pub plan: Plan,
-}
-
-impl Request {
-    pub fn read(document: Document, bounds: Bounds<'_>) -> Result<Self> {
-        let options = &document.options;
-        let (id, promotion) = (options.text("id")?, options.flag("promote")?.into());
-        id.as_deref().map(check_id).transpose()?;
-        let recipe = Recipe::new(options)?;
-        let table = document.read(&recipe.expected(), bounds)?;
-        drop(document);
-        Ok(Self { id, promotion, plan: Plan::new(table, recipe, bounds)? })
-    }
 }
 
 /// The same for a retry, whatever boundary its form has this time.
@@ -101,36 +61,54 @@ impl Jobs {
         self.tickets.clone().try_acquire_owned().map_err(|_| self.queue_full())
     }
 
+    /// Opens a request as far as its options, which say which version it follows.
+    async fn open(
+        &self,
+        payload: Payload,
+        memory: &Budget,
+    ) -> Result<(Document, Option<Precedent>)> {
+        let (registry, memory) = (self.registry.clone(), memory.clone());
+        let opening = move || payload.open(TRAINING_REQUEST, registry.bounds(&memory));
+        let document = self.readers.run(opening).await?;
+        let precedent = find_precedent(&self.registry.store, &document.options).await?;
+        Ok((document, precedent))
+    }
+
     /// What a training would make of the request's table.
     pub async fn describe(&self, payload: Payload, memory: Budget) -> Result<TableDescription> {
         let (registry, _ticket) = (self.registry.clone(), self.admit()?);
-        let describing = self.readers.run(move || {
-            let bounds = registry.bounds(&memory);
-            let document = payload.open(TRAINING_REQUEST, bounds)?;
-            let recipe = Recipe::new(&document.options)?;
+        let (document, precedent) = self.open(payload, &memory).await?;
+        let describe = move |document: Document, dropped| {
+            let (bounds, recipe) = (registry.bounds(&memory), Recipe::new(&document.options)?);
             let table = document.read(&recipe.expected(), bounds)?;
-            drop((document, payload));
-            learn::describe(
-                &Plan::without_training(table, recipe, bounds)?,
-                &Control::new(bounds.memory.clone()),
-            )
-        });
-        describing.await
+            drop(document);
+            let mut plan = Plan::without_training(table, recipe, bounds)?;
+            plan.data.warnings.extend(dropped);
+            learn::describe(&plan, &Control::new(memory.clone()))
+        };
+        self.readers.run(move || with_precedent(document, precedent.as_ref(), describe)).await
     }
 
     pub async fn submit(self: &Arc<Self>, submission: Submission) -> Result<Submitted> {
         let Submission { payload, prefers_async, idempotency_key, origin, memory } = submission;
         let (registry, account, ticket) = (self.registry.clone(), memory.clone(), self.admit()?);
+        let (document, precedent) = self.open(payload.clone(), &memory).await?;
+        // A waited training frees its body as soon as it is a table.
+        let input =
+            (!document.options.flag("wait")?.unwrap_or(!prefers_async)).then_some(StoredRequest {
+                payload,
+                origin: origin.clone(),
+                precedent: precedent.clone(),
+            });
         let reading = self.readers.run(move || {
-            let document = payload.open(TRAINING_REQUEST, registry.bounds(&account))?;
             let idempotency =
                 idempotency_key.map(|key| Idempotency { key, fingerprint: fingerprint(&document) });
-            // A waited training frees its body as soon as it is a table.
-            let input =
-                (!document.options.flag("wait")?.unwrap_or(!prefers_async)).then_some(payload);
-            Ok((Request::read(document, registry.bounds(&account))?, input, idempotency))
+            Ok((
+                Request::read(document, precedent.as_ref(), registry.bounds(&account))?,
+                idempotency,
+            ))
         });
-        let (request, input, idempotency) = reading.await?;
+        let (request, idempotency) = reading.await?;
         let store = &self.registry.store;
         let claim = Claim {
             job: new_id(),
@@ -159,7 +137,7 @@ impl Jobs {
                 id: &claim.job,
                 model: &claim.model,
                 state,
-                input: input.as_ref().map(|payload| (payload, &origin)),
+                input: input.as_ref(),
                 idempotency: idempotency.as_ref(),
             };
             if let Some(job) = store.create_job(new).await? {

@@ -4,6 +4,7 @@
 //! Both go through [`Jobs::supervise`].
 
 mod intake;
+mod request;
 mod run;
 mod worker;
 
@@ -14,7 +15,8 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use intake::{PUBLISHING, Submission, Submitted, TRAINING_REQUEST};
+pub use intake::{Submission, Submitted};
+pub use request::{PUBLISHING, TRAINING_REQUEST};
 
 use crate::config::Role;
 use crate::error::{Error, Kind, Result, quoted};

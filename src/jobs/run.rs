@@ -9,12 +9,12 @@ use svm::{Budget, Control};
 use tokio_util::sync::CancellationToken;
 
 use super::Jobs;
-use super::intake::Request;
+use super::request::Request;
 use crate::error::{Error, Kind, Result};
 use crate::learn;
 use crate::pool::Lane;
 use crate::progress::{Phase, Progress, Tracker};
-use crate::registry::Publication;
+use crate::registry::{FinishedJob, Publication};
 use crate::store::{Claim, Description, JobState};
 
 /// Short enough that a cancellation through another process is noticed within a second.
@@ -100,7 +100,7 @@ impl Jobs {
         slot: Lane,
         request: Request,
     ) -> Result<Description> {
-        let Request { plan, promotion, .. } = request;
+        let Request { plan, promotion, provenance, .. } = request;
         let most = self.registry.settings.time_limit;
         let time_limit = plan
             .recipe
@@ -110,7 +110,8 @@ impl Jobs {
         control.deadline = Some(Instant::now() + time_limit);
         active.tracker.enter(plan.first_phase());
         let training = slot.run(move || {
-            let model = learn::train(&plan, &control, &job.tracker)?;
+            let mut model = learn::train(&plan, &control, &job.tracker)?;
+            model.report.provenance = provenance;
             drop(plan);
             job.tracker.enter(Phase::Saving);
             Publication::new(model, &control.memory)
@@ -118,11 +119,11 @@ impl Jobs {
         let publication = training.await?;
         drop(slot);
         active.control.check()?;
-        let job = (
-            active.claim.clone(),
-            Progress { phase: Phase::Done, ..active.progress() },
-            active.stopped.clone(),
-        );
+        let job = FinishedJob {
+            claim: active.claim.clone(),
+            progress: Progress { phase: Phase::Done, ..active.progress() },
+            stopped: active.stopped.clone(),
+        };
         self.registry.publish(active.claim.model.clone(), publication, promotion, Some(job)).await
     }
 

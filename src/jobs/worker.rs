@@ -7,7 +7,7 @@ use svm::Urgency;
 use tracing::Instrument;
 
 use super::Jobs;
-use super::intake::{Request, TRAINING_REQUEST};
+use super::request::{Request, TRAINING_REQUEST};
 use super::run::Active;
 use crate::error::{Error, Result};
 use crate::input::Payload;
@@ -32,7 +32,7 @@ impl Jobs {
             }
             last_fault = fault;
             if let Ok(Some((claim, input))) = claimed {
-                let span = input.origin.job_span(&claim.job, &claim.model);
+                let span = input.request.origin.job_span(&claim.job, &claim.model);
                 let (this, active) = (
                     self.clone(),
                     self.activate(claim, false, self.registry.memory.account(0, Urgency::Usual)),
@@ -83,8 +83,8 @@ impl Jobs {
         input: &StoredInput,
     ) -> Result<Description> {
         active.tracker.enter(Phase::Reading);
-        let (registry, memory, payload) =
-            (self.registry.clone(), active.control.memory.clone(), input.payload.clone());
+        let (registry, memory) = (self.registry.clone(), active.control.memory.clone());
+        let (payload, precedent) = (input.request.payload.clone(), input.request.precedent.clone());
         let bytes = registry
             .store
             .read_blob(&input.blob, &memory)
@@ -93,7 +93,7 @@ impl Jobs {
         let reading = slot.run(move || {
             let document =
                 Payload { bytes, ..payload }.open(TRAINING_REQUEST, registry.bounds(&memory))?;
-            Request::read(document, registry.bounds(&memory))
+            Request::read(document, precedent.as_ref(), registry.bounds(&memory))
         });
         let request = reading.await?;
         self.registry

@@ -38,7 +38,10 @@ pub use plan::Plan;
 pub use recipe::{Recipe, TRAINING};
 
 use crate::error::Result;
-use crate::model::{ColumnReport, Exhibits, Label, Model, Params, Report, Training, Warning};
+use crate::model::{
+    ColumnReport, Exhibits, Label, Model, Params, Profile, Provenance, Report, Training, Warning,
+    spread_out,
+};
 use crate::progress::{Phase, Tracker};
 use fold::{Finish, Fitted, Fold, Labels};
 
@@ -94,8 +97,10 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
             control,
         )?;
     }
-    let threshold =
-        choice.threshold.map(|chosen| Threshold { class: plan.positive, value: chosen.value });
+    let threshold = choice
+        .validated
+        .threshold
+        .map(|chosen| Threshold { class: plan.positive, value: chosen.value });
 
     tracker.enter(Phase::Training);
     let mut trainer = whole.trainer(&choice.point, 1, plan.probability, control)?;
@@ -142,9 +147,10 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
             gap: Some(summary.gap),
             seconds: Some(started.elapsed().as_secs_f64()),
         },
-        threshold: choice.threshold,
-        validation: choice.validation,
+        threshold: choice.validated.threshold,
+        validation: choice.validated.validation,
         search: choice.trials,
+        provenance: Provenance::default(),
         warnings,
     };
     let support_targets = match whole.labels {
@@ -154,11 +160,17 @@ pub fn train(plan: &Plan, control: &Control, tracker: &Tracker) -> Result<Model>
         _ => Vec::new(),
     };
     let exhibits = Exhibits { support_targets, tube, sample: Some(whole.sample()) };
-    Ok(Model { pipeline: whole.pipeline, predictor, report, exhibits })
-}
-
-/// Up to `count` places below `len`, evenly spread but out of step with any cycle in a file.
-fn spread_out(len: usize, count: usize) -> Vec<u32> {
-    let (count, mut random) = (count.min(len), fastrand::Rng::with_seed(0));
-    (0..count).map(|at| random.usize(at * len / count..(at + 1) * len / count) as u32).collect()
+    let answers = choice.validated.answers;
+    let profile = Some(if plan.recipe.is_precomputed() {
+        Profile { answers, ..Profile::default() }
+    } else {
+        Profile::new(
+            &whole.pipeline.schema,
+            &whole.binding,
+            &plan.data.rows,
+            answers,
+            &control.memory,
+        )?
+    });
+    Ok(Model { pipeline: whole.pipeline, predictor, report, exhibits, profile })
 }

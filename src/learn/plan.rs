@@ -83,6 +83,7 @@ impl Plan {
             points,
         };
         plan.check_folds()?;
+        plan.check_min_score()?;
         plan.check_classes_recur()?;
         plan.check_nu()?;
         plan.check_log_target()?;
@@ -166,6 +167,16 @@ impl Plan {
             )),
             Some(Err(error)) => Err(error.clone()),
             _ => data.arrangement.check(&data.rows, data.truth(), &self.recipe, folds),
+        }
+    }
+
+    fn check_min_score(&self) -> Result<()> {
+        match self.recipe.min_score {
+            Some(score) if self.metric.loss(score) < 0.0 => Err(Error::option(
+                "min_score",
+                format!("is in `{}`, which cannot be as good as {score}", self.metric),
+            )),
+            _ => Ok(()),
         }
     }
 

@@ -111,6 +111,11 @@ pub const TRAINING: &[Spec] = &[
         Shape::Number,
         "Chooses the threshold that finds the most positive rows at this precision, out of fold.",
     ),
+    spec(
+        "min_score",
+        Shape::Number,
+        "The version goes live only if its validated `metric` is at least this good. It implies `cv`.",
+    ),
     spec("seed", Shape::Whole, "Seeds the folds: 0 by default."),
     spec(
         "target",
@@ -158,6 +163,7 @@ pub struct Recipe {
     pub threshold: Option<f64>,
     pub min_recall: Option<f64>,
     pub min_precision: Option<f64>,
+    pub min_score: Option<f64>,
     pub seed: u64,
     pub target: Option<String>,
     pub features: Option<Vec<String>>,
@@ -239,6 +245,7 @@ impl Recipe {
             threshold: options.one("threshold", "a number", finite)?,
             min_recall: share("min_recall")?,
             min_precision: share("min_precision")?,
+            min_score: options.one("min_score", "a number", finite)?,
             column_weights: weight_map(options, "column_weights")?,
             seed: options.whole("seed", 0, u64::MAX)?.unwrap_or(0),
             target: options.text("target")?,
@@ -262,7 +269,7 @@ impl Recipe {
     /// Whether an option needs folds, whatever the data is.
     pub fn asks_for_folds(&self) -> bool {
         self.auto_search
-            || ["cv", "group", "order_by", "min_recall", "min_precision"]
+            || ["cv", "group", "order_by", "min_recall", "min_precision", "min_score"]
                 .iter()
                 .any(|name| self.given.has(name))
     }
@@ -324,29 +331,10 @@ fn class_weight(options: &Options) -> Result<Option<ClassWeight>> {
 
 /// A JSON object, or `a:1,b:5`. With `none` it is empty.
 fn weight_map(options: &Options, name: &str) -> Result<Option<Vec<(String, f64)>>> {
-    let malformed = || {
-        let words = if name == "class_weight" { "`balanced`, `none`" } else { "`none`" };
-        Error::option(
-            name,
-            format!("must be {words}, or a map like {{\"a\": 1, \"b\": 5}}; in a query, a:1,b:5"),
-        )
-    };
-    let entries: Vec<(String, Value)> = match options.get(name) {
-        None => return Ok(None),
-        Some(Value::String(text)) if text == "none" => Vec::new(),
-        Some(Value::Object(map)) => map.clone().into_iter().collect(),
-        Some(Value::String(text)) if text.starts_with('{') => {
-            serde_json::from_str::<serde_json::Map<_, _>>(text)
-                .map_err(|_| malformed())?
-                .into_iter()
-                .collect()
-        }
-        Some(Value::String(text)) => {
-            let entry =
-                |item: &str| item.rsplit_once(':').map(|(key, weight)| (key.into(), weight.into()));
-            text.split(',').map(entry).collect::<Option<_>>().ok_or_else(malformed)?
-        }
-        Some(_) => return Err(malformed()),
+    let words = if name == "class_weight" { "`balanced`, `none`" } else { "`none`" };
+    let wanted = format_args!("{words}, or a map like {{\"a\": 1, \"b\": 5}}; in a query, a:1,b:5");
+    let Some(entries) = options.map(name, wanted, |item| item.rsplit_once(':'))? else {
+        return Ok(None);
     };
     let checked = |(key, value): (String, Value)| {
         let number = value.as_f64().or_else(|| finite(value.as_str()?.trim()));

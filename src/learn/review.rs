@@ -10,10 +10,6 @@ use crate::model::{Detail, MachineType, Metrics, Validation, Warning, WarningCod
 
 /// With fewer rows than this, it is normal for all to be support vectors.
 const ENOUGH_ROWS: usize = 30;
-/// A score within so many standard errors of chance is chance. Folds and searches both add luck.
-const STANDARD_ERRORS: f64 = 3.0;
-/// On a few rows nothing is that far from chance, so this far is always enough.
-const CLEAR_LEAD: f64 = 0.25;
 /// A class is a minority if the commonest has this many times its rows, and is judged if it has so many.
 const MINORITY_RATIO: f64 = 1.5;
 const FEWEST_JUDGED: usize = 5;
@@ -37,7 +33,11 @@ pub fn warnings(
         warnings.push(Warning::new(WarningCode::PredictsOneClass, message));
     }
     warnings.extend(
-        choice.validation.as_ref().and_then(|validation| against_baseline(plan, validation)),
+        choice
+            .validated
+            .validation
+            .as_ref()
+            .and_then(|validation| against_baseline(plan, validation)),
     );
     warnings.extend(low_recall(plan, whole, choice, predictor, control)?);
     let (rows, support_vectors) = (plan.data.rows.len(), predictor.svm().support_rows.len());
@@ -100,39 +100,6 @@ fn only_prediction(
     Ok(Some(classes[first as usize].to_string()))
 }
 
-/// Whether the out-of-fold answers could be luck, among so many `independent` rows.
-fn is_at_chance(metrics: &Metrics, independent: usize) -> bool {
-    let is_luck =
-        |lead: f64, standard_error: f64| lead <= (STANDARD_ERRORS * standard_error).min(CLEAR_LEAD);
-    let scores = match metrics {
-        Metrics::Classification(scores) => scores,
-        Metrics::Regression(scores) => {
-            return scores
-                .r2
-                .is_some_and(|r2| is_luck(r2, 1.0 / independent.min(scores.rows) as f64));
-        }
-    };
-    let (rows, sizes) = (
-        scores.rows as f64,
-        scores.per_class.iter().map(|own| own.rows as f64).filter(|&rows| rows > 0.0),
-    );
-    let (count, shrinkage) = (sizes.clone().count() as f64, (independent as f64 / rows).min(1.0));
-    let rarity: f64 = sizes.clone().map(|rows| 1.0 / (rows * shrinkage)).sum();
-    if let Some(auc) = scores.auc {
-        return is_luck(auc - 0.5, (rarity / 12.0).sqrt());
-    }
-    // Rare classes make the balanced accuracy unsteady, and a very common one blunts the accuracy.
-    let commonest = sizes.fold(0.0, f64::max) / rows;
-    count > 1.0
-        && is_luck(
-            scores.accuracy - commonest,
-            (commonest * (1.0 - commonest) / (rows * shrinkage)).sqrt(),
-        )
-        && scores.balanced_accuracy.is_some_and(|score| {
-            is_luck(score - 1.0 / count, ((count - 1.0) * rarity).sqrt() / (count * count))
-        })
-}
-
 fn against_baseline(plan: &Plan, validation: &Validation) -> Option<Warning> {
     let (metric, data) = (plan.metric, &plan.data);
     let (score, baseline) = (validation.metrics.get(metric)?, validation.baseline?);
@@ -140,7 +107,7 @@ fn against_baseline(plan: &Plan, validation: &Validation) -> Option<Warning> {
     let is_behind = metric.loss(score) >= metric.loss(baseline)
         && plan.threshold.is_none()
         && data.class_weights.is_empty();
-    let advice = if is_at_chance(&validation.metrics, data.arrangement.count_groups(&data.rows)) {
+    let advice = if validation.is_at_chance() {
         if plan.recipe.auto_search {
             "the columns seem to say nothing about the target"
         } else {
@@ -180,35 +147,39 @@ fn low_recall(
     minorities.sort_by_key(|&class| members[class].len());
     let mut missed = Vec::new();
     for (turn, class) in minorities.into_iter().enumerate() {
-        let recall = match choice.validation.as_ref().map(|validation| &validation.metrics) {
-            Some(Metrics::Classification(scores)) => scores.per_class[class].recall,
-            _ if turn >= CLASSES_TRIED => break,
-            _ => {
-                let rows: Vec<u32> = spread_out(members[class].len(), ROWS_TRIED)
-                    .into_iter()
-                    .map(|at| members[class][at as usize])
-                    .collect();
-                let answers = whole.pipeline.answer(
-                    predictor,
-                    &whole.binding,
-                    &rows,
-                    Detail::Predictions,
-                    control,
-                )?;
-                Some(
-                    answers.classes.iter().filter(|&&answer| answer as usize == class).count()
-                        as f64
-                        / rows.len() as f64,
-                )
-            }
-        };
+        let recall =
+            match choice.validated.validation.as_ref().map(|validation| &validation.metrics) {
+                Some(Metrics::Classification(scores)) => scores.per_class[class].recall,
+                _ if turn >= CLASSES_TRIED => break,
+                _ => {
+                    let rows: Vec<u32> = spread_out(members[class].len(), ROWS_TRIED)
+                        .into_iter()
+                        .map(|at| members[class][at as usize])
+                        .collect();
+                    let answers = whole.pipeline.answer(
+                        predictor,
+                        &whole.binding,
+                        &rows,
+                        Detail::Predictions,
+                        control,
+                    )?;
+                    Some(
+                        answers.classes.iter().filter(|&&answer| answer as usize == class).count()
+                            as f64
+                            / rows.len() as f64,
+                    )
+                }
+            };
         let named = |recall: f64| {
             format!("{:.0}% of class {}", 100.0 * recall, quoted(&classes[class].to_string()))
         };
         missed.extend(recall.filter(|&recall| recall < 0.5).map(named));
     }
-    let rows =
-        if choice.validation.is_some() { "out of fold" } else { "even among its training rows" };
+    let rows = if choice.validated.validation.is_some() {
+        "out of fold"
+    } else {
+        "even among its training rows"
+    };
     let advice = match classes.len() {
         2 if plan.threshold.is_some() => "`min_recall` finds more, at a lower precision",
         2 => "name the class in `positive` and give `min_recall`, or try `class_weight=balanced`",

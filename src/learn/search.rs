@@ -7,10 +7,10 @@ use super::column_weights::ColumnWeights;
 use super::fold::Fold;
 use super::grid::Point;
 use super::race::Race;
-use super::validation::Validator;
+use super::validation::{Validated, Validator};
 use super::{Plan, climb, spread_out};
 use crate::error::Result;
-use crate::model::{ThresholdReport, Trial, Validation};
+use crate::model::{ThresholdReport, Trial};
 use crate::progress::Tracker;
 
 /// `search=auto` chooses on a sample of this many rows, if there are half as many again.
@@ -29,8 +29,7 @@ const MOST_SHUFFLED_ROWS: usize = 30_000;
 pub struct Choice {
     pub point: Point,
     pub column_weights: ColumnWeights,
-    pub threshold: Option<ThresholdReport>,
-    pub validation: Option<Validation>,
+    pub validated: Validated,
     pub trials: Option<Vec<Trial>>,
 }
 
@@ -51,11 +50,11 @@ pub fn choose(
 ) -> Result<Choice> {
     let Some(folds) = plan.folds else {
         let given = plan.threshold.and_then(|rule| rule.given());
+        let threshold = given.map(|value| ThresholdReport { value, precision: None, recall: None });
         return Ok(Choice {
             point: plan.points[0],
             column_weights: plan.data.column_weights.clone(),
-            threshold: given.map(|value| ThresholdReport { value, precision: None, recall: None }),
-            validation: None,
+            validated: Validated { threshold, ..Validated::default() },
             trials: None,
         });
     };
@@ -98,34 +97,31 @@ impl<'a> Search<'a> {
     }
 
     fn in_grid(&self) -> Result<Choice> {
-        let plan = self.plan;
-        let mut race = Race::new(
-            plan,
-            self.folds,
-            self.validator(&plan.data.rows, &[], plan.recipe.seed),
-            self.tracker,
-        );
-        let is_validated_again = plan.probability && !race.probability || self.shuffles() > 1;
-        let (mut point, mut trials, mut report) = (plan.points[0], None, None);
-        let compared = if plan.searches() || !is_validated_again { plan.points.len() } else { 0 };
-        self.expect(compared + if is_validated_again { self.shuffles() } else { 0 });
-        if compared > 0 {
-            race.run_all(&plan.points, self.control)?;
-            let best = race.best()?;
-            (point, trials) =
-                (race.entries[best].point, plan.searches().then(|| race.trials(best, self.whole)));
-            report = (!is_validated_again).then(|| race.validator.report(&race.entries[best]));
-        }
-        let validator = |seed| Ok(self.validator(&plan.data.rows, &[], seed));
-        let (validation, threshold) =
-            report.unwrap_or_else(|| self.validate(point, plan.recipe.seed, validator))?;
-        Ok(Choice {
+        let (plan, seed) = (self.plan, self.plan.recipe.seed);
+        let validator = |seed| self.validator(&plan.data.rows, &[], seed);
+        let choice = |point, validated, trials| Choice {
             point,
             column_weights: plan.data.column_weights.clone(),
-            threshold,
-            validation,
+            validated,
             trials,
-        })
+        };
+        if !plan.searches() {
+            self.expect(self.shuffles());
+            let validated = self.validate(plan.points[0], seed, |seed| Ok(validator(seed)))?;
+            return Ok(choice(plan.points[0], validated, None));
+        }
+        let mut race = Race::new(plan, self.folds, validator(seed), self.tracker);
+        let is_validated_again = plan.probability && !race.probability || self.shuffles() > 1;
+        self.expect(plan.points.len() + if is_validated_again { self.shuffles() } else { 0 });
+        race.run_all(&plan.points, self.control)?;
+        let best = race.best()?;
+        let winner = &race.entries[best];
+        let validated = if is_validated_again {
+            self.validate(winner.point, seed, |seed| Ok(validator(seed)))?
+        } else {
+            race.validator.report(winner)?
+        };
+        Ok(choice(winner.point, validated, Some(race.trials(best, self.whole))))
     }
 
     fn automatically(&self) -> Result<Choice> {
@@ -167,8 +163,8 @@ impl<'a> Search<'a> {
             Ok(validator)
         };
         // The folds that chose the winner flatter it, so it is validated on others.
-        let (validation, threshold) = self.validate(point, !seed, validator)?;
-        Ok(Choice { point, column_weights, threshold, validation, trials: Some(trials) })
+        let validated = self.validate(point, !seed, validator)?;
+        Ok(Choice { point, column_weights, validated, trials: Some(trials) })
     }
 
     fn shuffles(&self) -> usize {
@@ -187,7 +183,7 @@ impl<'a> Search<'a> {
         point: Point,
         seed: u64,
         validator: impl Fn(u64) -> Result<Validator<'b>>,
-    ) -> Result<(Option<Validation>, Option<ThresholdReport>)>
+    ) -> Result<Validated>
     where
         'a: 'b,
     {

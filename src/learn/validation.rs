@@ -9,7 +9,9 @@ use super::column_weights::ColumnWeights;
 use super::fold::{Finish, Fold, Labels};
 use super::grid::Point;
 use crate::error::{Error, Result};
-use crate::model::{Detail, Metrics, Outcome, Ranking, Scale, ThresholdReport, Truth, Validation};
+use crate::model::{
+    Detail, Histogram, Metrics, Outcome, Ranking, Scale, ThresholdReport, Truth, Validation,
+};
 use crate::progress::Tracker;
 
 /// The decision value of a fold that learnt from one class alone. Its rows rank beyond all others.
@@ -34,6 +36,14 @@ impl Entry {
     pub fn folds(&self) -> usize {
         self.answers.len()
     }
+}
+
+/// What the folds say of one candidate.
+#[derive(Default)]
+pub struct Validated {
+    pub validation: Option<Validation>,
+    pub threshold: Option<ThresholdReport>,
+    pub answers: Option<Histogram>,
 }
 
 pub struct Validator<'a> {
@@ -305,9 +315,9 @@ impl<'a> Validator<'a> {
     }
 
     /// For an entry that has run every fold.
-    pub fn report(&self, entry: &Entry) -> Result<(Option<Validation>, Option<ThresholdReport>)> {
+    pub fn report(&self, entry: &Entry) -> Result<Validated> {
         let (mut all, metric) = (self.pool(entry, 0..self.folds.count), self.plan.metric);
-        let threshold = all.threshold()?;
+        let (threshold, data) = (all.threshold()?, &self.plan.data);
         let in_fold =
             |fold: usize| self.pool(entry, fold..fold + 1).metrics(threshold)?.get(metric);
         let validation = all.metrics(threshold).map(|metrics| Validation {
@@ -315,6 +325,12 @@ impl<'a> Validator<'a> {
             metric: Some(metric),
             folds: (0..self.folds.count).map(in_fold).collect(),
             baseline: Metrics::of_baseline(all.truth()).get(metric),
+            groups: self
+                .plan
+                .recipe
+                .group
+                .as_ref()
+                .map(|_| data.arrangement.count_groups(&data.rows)),
         });
         let positive = validation.as_ref().and_then(|validation| validation.metrics.of_positive());
         let threshold = threshold.map(|value| ThresholdReport {
@@ -322,7 +338,8 @@ impl<'a> Validator<'a> {
             precision: positive.and_then(|own| own.precision),
             recall: positive.and_then(|own| own.recall),
         });
-        Ok((validation, threshold))
+        let answers = validation.is_some().then(|| Histogram::of_answers(&all.answers));
+        Ok(Validated { validation, threshold, answers })
     }
 }
 

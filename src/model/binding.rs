@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use svm::{Reservation, Rows, SparseRows};
 
 use super::encoding::{Block, Entries};
-use super::{Schema, Warning};
-use crate::error::{Error, Result, quoted};
-use crate::input::{Data, Source, Table};
+use super::{Irregularities, Schema};
+use crate::error::Result;
+use crate::input::{Data, Table};
 
 /// Columns are turned into rows this many at a time, which keeps both sides in cache.
 const TRANSPOSED_AT_ONCE: usize = 64;
@@ -27,15 +27,15 @@ pub struct Binding<'a> {
 }
 
 impl Schema {
-    /// `table` must have been through [`conform`](Self::conform). There is a warning for each column
-    /// in which something stands in for a cell; with `strict`, the first of them is an error.
-    pub fn bind<'a>(
+    /// `table` must have been through [`conform`](Self::conform). With `strict`, a cell for which
+    /// something would stand in is an error.
+    pub(super) fn bind<'a>(
         &'a self,
         table: &'a Table,
         strict: bool,
-    ) -> Result<(Binding<'a>, Vec<Warning>)> {
+    ) -> Result<(Binding<'a>, Irregularities)> {
         if let Data::Matrix(_) = table.data {
-            return Ok((Binding::new(self, table, Vec::new()), Vec::new()));
+            return Ok((Binding::new(self, table, Vec::new()), Irregularities::default()));
         }
         let pairs: Vec<_> = self.used().zip(self.match_columns(table)?).collect();
         let cells = table.len() * pairs.len();
@@ -47,31 +47,14 @@ impl Schema {
             (0..pairs.len()).into_par_iter().map(read).collect()
         };
         let blocks = blocks.into_iter().collect::<Result<Vec<_>>>()?;
-        let mut warnings = Vec::new();
+        let mut found = Irregularities::default();
         for (block, (_, column)) in blocks.iter().zip(&pairs) {
-            warnings.extend(substitution_warning(&**block, table.source(column), strict)?);
+            if let Some(cells) = block.substitutions(table.source(column)) {
+                found.note(cells, table, &column.name, strict)?;
+            }
         }
-        Ok((Binding { _held: Some(held), ..Binding::new(self, table, blocks) }, warnings))
+        Ok((Binding { _held: Some(held), ..Binding::new(self, table, blocks) }, found))
     }
-}
-
-fn substitution_warning(
-    block: &dyn Block,
-    source: Source<'_>,
-    strict: bool,
-) -> Result<Option<Warning>> {
-    let Some(found) = block.substitutions(source) else { return Ok(None) };
-    let place = source.table.place(found.first_row);
-    let fault = format!("{place}, column {} {}", quoted(source.name), found.fault);
-    if strict {
-        let message = format!("{fault}; without `strict` it is answered");
-        return Err(Error::unusable(found.code.into(), message).at(place).column(source.name));
-    }
-    let others = match found.more_rows {
-        0 => String::new(),
-        count => format!(", there and in {count} more rows"),
-    };
-    Ok(Some(Warning::new(found.code, format!("{fault}; {}{others}", found.remedy))))
 }
 
 impl<'a> Binding<'a> {
@@ -79,6 +62,30 @@ impl<'a> Binding<'a> {
     pub fn new(schema: &Schema, table: &'a Table, blocks: Vec<Box<dyn Block + 'a>>) -> Self {
         let blocks = schema.used().map(|column| column.features.start).zip(blocks).collect();
         Self { table, width: schema.width(), blocks, _held: None }
+    }
+
+    /// The [reading](Block::reading) of a used column's cell.
+    pub(super) fn reading(&self, column: usize, row: usize) -> f64 {
+        match &self.table.data {
+            Data::Matrix(rows) => rows.row(row).get(column),
+            Data::Columns { .. } => self.blocks[column].1.reading(row),
+        }
+    }
+
+    /// For columns. A matrix has [`Rows::outside`].
+    pub(super) fn rows_outside(&self, column: usize, bounds: [f64; 2]) -> Vec<usize> {
+        self.blocks[column].1.rows_outside(self.table.len(), bounds)
+    }
+
+    /// Appends the entries of a used column's cell, or of a matrix's whole row.
+    pub(super) fn write_cell(&self, column: Option<usize>, row: usize, entries: &mut Entries) {
+        match (&self.table.data, column.and_then(|column| self.blocks.get(column))) {
+            (_, Some((_, block))) => block.write(row, entries),
+            (Data::Matrix(rows), None) => {
+                rows.row(row).for_each(|feature, value| entries.push((feature as u32, value)))
+            }
+            (Data::Columns { .. }, None) => {}
+        }
     }
 
     /// The features that a row has set, on average.

@@ -20,9 +20,9 @@ impl Model {
         let (schema, totals) = (&self.pipeline.schema, table.totals());
         let mut column = self.take_targets(table, target)?;
         let mut warnings = Vec::from_iter(skip_totals(table, totals.clone(), Some(&mut column)));
-        schema.conform(table)?;
-        let (binding, substitutions) = schema.bind(table, strict)?;
-        warnings.extend(substitutions);
+        let (binding, found) = self.bind(table, strict)?;
+        let table = binding.table;
+        warnings.extend(found.warnings);
         let _held = control
             .memory
             .reserve(table.len() * (32 * self.labels().len() + 128 + Cells::DISTINCT_BYTES))?;

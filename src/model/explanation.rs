@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::prediction::blame_row;
 use super::reasons::{self, Reason, Reasoner};
-use super::{Binding, Label, Model, Warning};
+use super::{Binding, Irregularities, Label, Model, Warning};
 use crate::error::Result;
 use crate::input::Table;
 
@@ -102,7 +102,7 @@ impl Model {
         strict: bool,
         control: &'a Control,
     ) -> Result<(Explainer<'a>, Vec<Warning>)> {
-        let (binding, warnings) = self.read(table, strict)?;
+        let (binding, Irregularities { warnings, .. }) = self.read(table, strict)?;
         let (table, svm, schema) = (binding.table, self.predictor.svm(), &self.pipeline.schema);
         let (features, plane) = if svm.kernel == Kernel::Linear {
             (binding.row_bytes() / 4, schema.width() * 8)

@@ -28,8 +28,7 @@ impl Schema {
                 if !(is_sparse || width == wanted || self.takes_wider_rows() && width > wanted) {
                     return misfit(table);
                 }
-                table.join_into_matrix(read_numbers)?;
-                table.check_finite("this model was trained on complete rows")
+                table.join_into_matrix(read_numbers)
             }
             (Inputs::Table { .. }, Data::Columns { .. }) => Ok(()),
             (Inputs::Table { .. }, Data::Matrix(rows)) => {

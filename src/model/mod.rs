@@ -2,14 +2,21 @@
 
 mod attribution;
 mod binding;
+mod chance;
+mod changes;
 pub mod codes;
+mod drift;
 pub mod encoding;
 mod evaluation;
 mod explanation;
+mod histogram;
+mod irregular;
 mod label;
 mod matching;
 mod metrics;
 mod prediction;
+mod profile;
+mod provenance;
 mod ranking;
 mod reasons;
 mod report;
@@ -25,17 +32,23 @@ use svm::Predictor;
 
 pub use attribution::{Importance, Mixer, Probe, Sensitivity};
 pub use binding::Binding;
+pub use changes::Change;
+pub use drift::Drift;
 pub use evaluation::skip_totals;
 pub use explanation::{Explainer, Explanation};
+pub use histogram::Histogram;
+pub use irregular::{Irregularities, Irregularity};
 pub use label::Label;
 pub use metrics::{Metric, Metrics, Truth};
 pub use prediction::{Detail, Predictions};
+pub use profile::Profile;
+pub use provenance::{DataFile, Provenance, read_metadata};
 pub use ranking::{Cut, OperatingPoint, Ranking};
 pub use report::{
     Candidate, ColumnKind, ColumnReport, KernelName, MachineType, Outcome, Params, Report, Scale,
-    ThresholdReport, Training, Trial, Validation,
+    Score, ThresholdReport, Training, Trial, Validation,
 };
-pub use sample::Sample;
+pub use sample::{Sample, spread_out};
 pub use scaler::{Bend, Scaler};
 pub use schema::{ColumnMap, Input, Inputs, LeftOut, Placed, Schema, TargetColumn, Usage};
 pub use signature::Signature;
@@ -49,6 +62,8 @@ pub struct Model {
     pub predictor: Predictor,
     pub report: Report,
     pub exhibits: Exhibits,
+    /// Models of format 1 and LIBSVM imports have none.
+    pub profile: Option<Profile>,
 }
 
 /// How a table becomes the rows that the kernel sees, and the machine's values become answers.
@@ -74,7 +89,7 @@ impl Model {
     pub fn bytes(&self) -> usize {
         let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
         let (schema, classes) = (&self.pipeline.schema, self.labels().len());
-        let described = schema.bytes() + classes * (classes * 8 + 256);
+        let described = schema.bytes() + classes * (classes * 8 + 256) + self.profile_bytes();
         self.predictor.svm().bytes() + schema.width() * 24 + described + sample + 4096
     }
 
@@ -84,8 +99,13 @@ impl Model {
         let sample = self.exhibits.sample.as_ref().map_or(0, |sample| sample.rows.bytes());
         let rows = svm.support_vectors.bytes() + svm.support_rows.len() * 12 + sample;
         let described = self.pipeline.schema.bytes()
+            + 3 * self.profile_bytes()
             + self.pipeline.scaler.as_ref().map_or(0, |scaler| scaler.offsets.len() * 16);
         rows + svm.terms() * 12 + svm.machines.len() * 32 + described
+    }
+
+    fn profile_bytes(&self) -> usize {
+        self.profile.as_ref().map_or(0, Profile::bytes)
     }
 
     /// What [`svm::Answers::classes`] refers to.

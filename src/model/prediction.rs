@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use svm::{Answers, Control, Predictor, Reservation, Rows, Task};
 
-use super::{Binding, Label, Model, Pipeline, Warning, WarningCode};
+use super::{Binding, Irregularities, Label, Model, Pipeline, Warning, WarningCode};
 use crate::error::{Error, Result};
 use crate::input::{Cell, Table, wrong_width};
 
@@ -20,7 +20,7 @@ pub enum Detail {
 
 pub struct Predictions {
     pub answers: Answers,
-    pub warnings: Vec<Warning>,
+    pub irregularities: Irregularities,
     _held: Reservation,
 }
 
@@ -77,10 +77,14 @@ impl Pipeline {
             all =
                 all.followed_by(answers.map_err(|error| blame_row(error, binding.table, indices))?);
         }
+        Ok(self.in_own_units(all))
+    }
+
+    pub(super) fn in_own_units(&self, mut answers: Answers) -> Answers {
         if let Some(log) = self.log_target {
-            all.values.iter_mut().for_each(|value| *value = log.undo(*value));
+            answers.values.iter_mut().for_each(|value| *value = log.undo(*value));
         }
-        Ok(all)
+        answers
     }
 }
 
@@ -129,15 +133,15 @@ impl Model {
         &'a self,
         table: &'a mut Table,
         strict: bool,
-    ) -> Result<(Binding<'a>, Vec<Warning>)> {
+    ) -> Result<(Binding<'a>, Irregularities)> {
         let (schema, dropped) = (&self.pipeline.schema, self.drop_targets(table)?);
         let by_position = schema.ignores_header(table).then(|| {
             let message = "this model's columns have no names, so the header was ignored and they were read in order";
             Warning::new(WarningCode::HeaderIgnored, message)
         });
-        schema.conform(table)?;
-        let (binding, substitutions) = schema.bind(table, strict)?;
-        Ok((binding, dropped.into_iter().chain(by_position).chain(substitutions).collect()))
+        let (binding, mut found) = self.bind(table, strict)?;
+        found.warnings.splice(..0, dropped.into_iter().chain(by_position));
+        Ok((binding, found))
     }
 
     /// Roughly what predicting so many rows costs, in CPU cycles.
@@ -145,7 +149,7 @@ impl Model {
         rows as f64 * self.predictor.cycles_per_row()
     }
 
-    /// With `strict`, a cell that would be filled in or a new category is an error.
+    /// With `strict`, a cell that is missing, unseen or out of range is an error.
     pub fn predict(
         &self,
         table: &mut Table,
@@ -153,7 +157,7 @@ impl Model {
         detail: Detail,
         control: &Control,
     ) -> Result<Predictions> {
-        let (binding, warnings) = self.read(table, strict)?;
+        let (binding, irregularities) = self.read(table, strict)?;
         let values = self.predictor.values_per_row()
             + if self.predictor.svm().has_probabilities() { self.labels().len() } else { 0 };
         // Blocks are joined into the whole, so each value exists twice for a moment.
@@ -161,7 +165,7 @@ impl Model {
         let indices: Vec<u32> = (0..binding.table.len() as u32).collect();
         Ok(Predictions {
             answers: self.pipeline.answer(&self.predictor, &binding, &indices, detail, control)?,
-            warnings,
+            irregularities,
             _held: held,
         })
     }

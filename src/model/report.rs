@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use svm::Kernel;
 use utoipa::ToSchema;
 
-use super::{Label, Metric, Metrics, TargetTransform, Warning};
+use super::{Label, Metric, Metrics, Provenance, TargetTransform, Warning};
 use crate::input::DateOrder;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +28,8 @@ pub struct Report {
     /// Every candidate of a search.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<Vec<Trial>>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
     pub warnings: Vec<Warning>,
 }
 
@@ -55,6 +57,30 @@ pub struct Validation {
     /// The metric of always answering the commonest class or the mean.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<f64>,
+    /// With `group`, how many groups the rows are in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<usize>,
+}
+
+/// A model's validated `metric`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+pub struct Score {
+    pub metric: Metric,
+    pub value: f64,
+}
+
+impl Validation {
+    pub fn score(&self) -> Option<Score> {
+        let metric = self.metric.unwrap_or(match self.metrics {
+            Metrics::Classification(_) => Metric::Accuracy,
+            Metrics::Regression(_) => Metric::R2,
+        });
+        Some(Score { metric, value: self.metrics.get(metric)? })
+    }
+
+    pub fn is_at_chance(&self) -> bool {
+        super::chance::could_be_luck(&self.metrics, self.groups.unwrap_or(usize::MAX))
+    }
 }
 
 /// Resolved options. Sent again with the same data, they give the same model.

@@ -84,3 +84,9 @@ impl Model {
         })
     }
 }
+
+/// Up to `count` places below `len`, evenly spread but out of step with any cycle in a file.
+pub fn spread_out(len: usize, count: usize) -> Vec<u32> {
+    let (count, mut random) = (count.min(len), fastrand::Rng::with_seed(0));
+    (0..count).map(|at| random.usize(at * len / count..(at + 1) * len / count) as u32).collect()
+}

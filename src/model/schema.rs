@@ -84,6 +84,11 @@ impl ColumnMap<'_> {
         self.used.get(column).map_or(column..column + 1, |column| column.features.clone())
     }
 
+    /// A matrix has none.
+    pub fn encoding(&self, column: usize) -> Option<&Encoding> {
+        self.used.get(column).map(|column| column.encoding)
+    }
+
     pub fn name(&self, column: usize) -> String {
         self.used
             .get(column)

@@ -47,6 +47,8 @@ pub enum WarningCode {
     NoBetterThanBaseline,
     NotConvex,
     NotPromoted,
+    OptionsDropped,
+    OutOfRange,
     PossibleLeak,
     PossibleMissingMarker,
     PredictsOneClass,
@@ -64,11 +66,17 @@ pub enum WarningCode {
 impl Warning {
     pub fn new(code: WarningCode, message: impl Into<String>) -> Self {
         use WarningCode::{
-            BadlyScaled, DefaultNu, NoBetterThanBaseline, PossibleLeak, PredictsOneClass,
+            BadlyScaled, DefaultNu, NoBetterThanBaseline, OutOfRange, PossibleLeak,
+            PredictsOneClass,
         };
         let is_serious = matches!(
             code,
-            BadlyScaled | DefaultNu | NoBetterThanBaseline | PossibleLeak | PredictsOneClass
+            BadlyScaled
+                | DefaultNu
+                | NoBetterThanBaseline
+                | OutOfRange
+                | PossibleLeak
+                | PredictsOneClass
         );
         Self {
             code,

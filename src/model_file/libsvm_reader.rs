@@ -250,6 +250,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
         threshold: None,
         validation: None,
         search: None,
+        provenance: Default::default(),
         warnings: warnings.into_iter().collect(),
     };
     let _packing = bounds.memory.reserve(svm.bytes())?;
@@ -258,6 +259,7 @@ pub fn read(text: &str, bounds: Bounds<'_>) -> Result<Model> {
         predictor: Predictor::new(svm),
         report,
         exhibits: Exhibits::default(),
+        profile: None,
     })
 }
 

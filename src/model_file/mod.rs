@@ -2,6 +2,7 @@
 //!
 //! An export either predicts as the service does or is refused with the reason.
 
+pub mod attachments;
 mod format_1;
 pub mod libsvm_reader;
 pub mod libsvm_writer;

@@ -13,7 +13,8 @@ use super::tensors::{Reader, Writer};
 use crate::error::{Error, Result};
 use crate::input::Bounds;
 use crate::model::{
-    Bend, Exhibits, LogTarget, MachineType, Model, Pipeline, Report, Sample, Scaler, Schema,
+    Bend, Exhibits, LogTarget, MachineType, Model, Pipeline, Profile, Report, Sample, Scaler,
+    Schema,
 };
 
 const FORMAT: u32 = 2;
@@ -38,6 +39,8 @@ struct Header<S> {
     class_weights: Vec<f64>,
     #[serde(default)]
     threshold: Option<Threshold>,
+    #[serde(default)]
+    profile: Option<Profile>,
     report: Report,
 }
 
@@ -81,6 +84,7 @@ pub fn write(model: &Model) -> Result<Vec<u8>> {
         log_target: model.pipeline.log_target,
         class_weights: svm.class_weights.clone(),
         threshold: svm.threshold,
+        profile: model.profile.clone(),
         report: model.report.clone(),
     };
     let header =
@@ -103,14 +107,22 @@ pub fn read(bytes: &[u8], bounds: Bounds<'_>) -> Result<Model> {
         bytes.first_chunk().map_or(0, |&len| u64::from_le_bytes(len).min(bytes.len() as u64));
     let mut held =
         bounds.memory.reserve(3 * bytes.len() + HEADER_GROWTH * header_bytes as usize)?;
-    let (svm, pipeline, exhibits, report) = open(bytes).map_err(invalid)?;
-    check(&svm, &pipeline, &exhibits, &report).map_err(|cause| invalid(cause.into()))?;
+    let parts = open(bytes).map_err(invalid)?;
+    check(&parts).map_err(|cause| invalid(cause.into()))?;
+    let Parts { svm, pipeline, exhibits, profile, report } = parts;
     bounds.check_features(pipeline.schema.width())?;
     held.resize(svm.bytes())?;
-    Ok(Model { pipeline, predictor: Predictor::new(svm), report, exhibits })
+    Ok(Model { pipeline, predictor: Predictor::new(svm), report, exhibits, profile })
 }
 
-type Parts = (Svm, Pipeline, Exhibits, Report);
+/// A model that has not been checked.
+struct Parts {
+    svm: Svm,
+    pipeline: Pipeline,
+    exhibits: Exhibits,
+    profile: Option<Profile>,
+    report: Report,
+}
 
 fn open(bytes: &[u8]) -> Result<Parts, String> {
     #[derive(Deserialize)]
@@ -200,16 +212,13 @@ fn parts<S>(
         Exhibits { support_targets: file.get("support_targets")?, tube: header.tube, sample };
     let schema =
         upgrade(header.schema, &svm.support_vectors, scaler.as_ref(), &exhibits.support_targets);
-    Ok((svm, Pipeline { schema, scaler, log_target: header.log_target }, exhibits, header.report))
+    let pipeline = Pipeline { schema, scaler, log_target: header.log_target };
+    Ok(Parts { svm, pipeline, exhibits, profile: header.profile, report: header.report })
 }
 
 /// A checksum only shows that a file is as its writer left it, and anyone can write one.
-fn check(
-    svm: &Svm,
-    Pipeline { schema, scaler, .. }: &Pipeline,
-    exhibits: &Exhibits,
-    report: &Report,
-) -> Result<(), &'static str> {
+fn check(Parts { svm, pipeline, exhibits, profile, report }: &Parts) -> Result<(), &'static str> {
+    let Pipeline { schema, scaler, .. } = pipeline;
     let width = schema.width();
     let features_fit = match svm.kernel {
         Kernel::Precomputed => {
@@ -252,6 +261,8 @@ fn check(
         Err("its `report` does not fit its `task`")
     } else if !exhibits.sample.as_ref().is_none_or(sample_fits) {
         Err("its `sample` does not fit its features")
+    } else if !profile.as_ref().is_none_or(|profile| profile.fits(schema)) {
+        Err("its `profile` does not fit its columns")
     } else {
         svm.check()
     }

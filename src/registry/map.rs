@@ -1,7 +1,7 @@
 //! The shared map of named, loaded models. Reading it takes no lock.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -10,6 +10,7 @@ use svm::Reservation;
 
 use crate::model::Model;
 use crate::store::Head;
+use crate::telemetry::ModelSeries;
 
 /// A model that was asked for within this many milliseconds is in use.
 const IN_USE: u64 = 30_000;
@@ -19,6 +20,8 @@ pub struct Loaded {
     pub id: String,
     pub version: u32,
     pub model: Model,
+    /// Where its answers are counted, once it has given any.
+    pub(super) series: OnceLock<ModelSeries>,
     /// The map's clock when it was last asked for, or else loaded.
     last_used: AtomicU64,
     was_asked_for: AtomicBool,
@@ -96,6 +99,7 @@ impl ModelMap {
             id: head.id.clone(),
             version,
             model,
+            series: OnceLock::new(),
             last_used: self.clock.load(Relaxed).into(),
             was_asked_for: false.into(),
             held,

@@ -3,26 +3,27 @@
 //! A change commits first and reaches the map second, in a task that outlives its request. Other
 //! processes' changes arrive by polling, and a miss asks the database.
 
+mod changes;
 mod map;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use svm::{Budget, Reservation, Urgency};
+use strum::IntoEnumIterator;
+use svm::{Budget, Urgency};
 use tokio::sync::Mutex;
-use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+pub use changes::{FinishedJob, Publication};
 pub use map::Loaded;
 
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result, quoted};
 use crate::input::Bounds;
-use crate::model::{Model, Signature, Warning, WarningCode};
+use crate::model::{Irregularity, Label, Predictions};
 use crate::model_file::native;
 use crate::pool::{Lanes, Priority, USUAL_LANES};
-use crate::progress::Progress;
-use crate::store::{Claim, Description, Head, NewVersion, Promotion, Store};
+use crate::store::{Head, Store};
 use crate::telemetry::Metrics;
 use map::ModelMap;
 
@@ -38,25 +39,6 @@ pub struct Registry {
     /// Requests that miss the same model queue on one of these, and only the first loads it.
     loading: [Mutex<()>; 16],
     pub loaders: Lanes,
-}
-
-/// A model with its file and its share of the memory budget, ready to publish.
-pub struct Publication {
-    model: Model,
-    file: Vec<u8>,
-    held: Reservation,
-}
-
-impl Publication {
-    pub fn new(model: Model, memory: &Budget) -> Result<Self> {
-        // This is also the most that loading it takes, so whatever is published can be loaded.
-        let held = memory.reserve(model.bytes() + 2 * model.file_bytes())?;
-        Ok(Self { file: native::write(&model)?, model, held })
-    }
-
-    pub fn signature(&self) -> Signature {
-        self.model.signature()
-    }
 }
 
 pub fn is_valid_id(id: &str) -> bool {
@@ -99,7 +81,7 @@ impl Registry {
         crate::resident::keep_within(&memory);
         let weak = Arc::downgrade(&map);
         // While the database is down, an unloaded model could not come back.
-        let metrics = Metrics::new(&settings);
+        let metrics = Metrics::new(&settings, Irregularity::iter().map(Into::into).collect());
         let database_up = metrics.database_up.clone();
         memory.on_pressure(move |bytes, is_pressing| {
             if let Some(map) = weak.upgrade().filter(|_| database_up.get() == 1) {
@@ -125,6 +107,20 @@ impl Registry {
 
     pub fn bounds<'a>(&'a self, memory: &'a Budget) -> Bounds<'a> {
         Bounds { settings: &self.settings, memory }
+    }
+
+    /// Counts answered rows in the metrics.
+    pub fn count(&self, loaded: &Loaded, rows: usize, predictions: &Predictions) {
+        let series = loaded.series.get_or_init(|| {
+            self.metrics
+                .models
+                .series(&loaded.id, loaded.model.labels().iter().map(Label::to_string))
+        });
+        self.metrics.predicted_rows.inc_by(rows as u64);
+        series.count_rows(rows, &predictions.answers.classes);
+        for kind in Irregularity::iter() {
+            series.count_cells(kind as usize, predictions.irregularities.count(kind));
+        }
     }
 
     pub fn loaded_count(&self) -> usize {
@@ -196,111 +192,6 @@ impl Registry {
             Ok(found) => not_found(id, found.and(version)),
             Err(error) => error,
         }
-    }
-
-    /// Refuses early a new version that would break the live one's callers. Publishing checks again.
-    pub async fn check_replaceable(
-        &self,
-        id: &str,
-        signature: &Signature,
-        promotion: Promotion,
-    ) -> Result<()> {
-        let live =
-            if promotion == Promotion::IfCompatible { self.store.live(id).await? } else { None };
-        let Some(objection) = live.and_then(|live| live.objection(id, signature)) else {
-            return Ok(());
-        };
-        let message = format!(
-            "{objection}. Use another `id`, `promote=false` to keep the live version, or `promote=true` to replace it"
-        );
-        Err(Error::new(Kind::Conflict, "incompatible_version", message).field("promote"))
-    }
-
-    /// A job's result outlasts an outage of the database, until its token or the time limit ends that.
-    pub async fn publish(
-        self: &Arc<Self>,
-        id: String,
-        publication: Publication,
-        promotion: Promotion,
-        job: Option<(Claim, Progress, CancellationToken)>,
-    ) -> Result<Description> {
-        let this = self.clone();
-        to_the_end(async move {
-            let Publication { model, file, mut held } = publication;
-            let claim = job.as_ref().map(|(claim, progress, _)| (claim, progress));
-            let (signature, deadline) =
-                (model.signature(), Instant::now() + this.settings.time_limit);
-            let (head, description) = loop {
-                let new = NewVersion {
-                    id: &id,
-                    file: &file,
-                    report: &model.report,
-                    signature: &signature,
-                    promotion,
-                    claim,
-                };
-                match this.store.publish(new).await {
-                    // A training is worth another try, and its claim keeps it from publishing twice.
-                    Err(error)
-                        if error.details.code == "database_unavailable"
-                            && job
-                                .as_ref()
-                                .is_some_and(|(.., given_up)| !given_up.is_cancelled())
-                            && Instant::now() < deadline =>
-                    {
-                        tracing::warn!(%error, "the result cannot be saved yet");
-                        tokio::time::sleep(POLL).await
-                    }
-                    outcome => break outcome?,
-                }
-            };
-            drop(file);
-            if this.settings.role != crate::config::Role::Worker {
-                held.shrink_to(model.bytes());
-                this.map.insert(&head, description.version, model, held);
-            }
-            Ok(description)
-        })
-        .await
-    }
-
-    /// Makes a version live even if that breaks callers, as a rollback may have to, and says how.
-    pub async fn promote(self: &Arc<Self>, id: String, version: u32) -> Result<Description> {
-        // A version that cannot be loaded must not go live.
-        let signature = self.get(&id, Some(version)).await?.model.signature();
-        let this = self.clone();
-        to_the_end(async move {
-            let (head, replaced) = this.store.promote(&id, version).await?.unzip();
-            this.record(head, &id, Some(version))?;
-            let described = this.store.describe(&id, Some(version)).await?;
-            let mut description = described.ok_or_else(|| not_found(&id, Some(version)))?;
-            if let Some(replaced) = replaced.flatten().filter(|replaced| replaced.version != version) {
-                description.breaks = replaced.broken_by(&signature);
-                let warning = |breaks: &String| {
-                    let message = format!("this may break the callers of version {}, which was the live one: it {breaks}", replaced.version);
-                    Warning::new(WarningCode::BreaksCallers, message)
-                };
-                description.report.warnings.extend(description.breaks.iter().map(warning));
-            }
-            Ok(description)
-        })
-        .await
-    }
-
-    /// Deletes one version, or the whole model.
-    pub async fn delete(self: &Arc<Self>, id: String, version: Option<u32>) -> Result<()> {
-        let this = self.clone();
-        to_the_end(async move {
-            this.record(this.store.delete(&id, version).await?, &id, version)?;
-            this.store.tidy().await;
-            Ok(())
-        })
-        .await
-    }
-
-    fn record(&self, head: Option<Head>, id: &str, version: Option<u32>) -> Result<()> {
-        self.map.advance(&[head.ok_or_else(|| not_found(id, version))?]);
-        Ok(())
     }
 
     /// Follows the changes of other processes, and unloads idle models.

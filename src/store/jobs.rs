@@ -70,20 +70,29 @@ pub struct Idempotency {
     pub fingerprint: String,
 }
 
-/// A queued job's request. Its body is in the blob.
+/// A queued job's request, whose body is in the blob.
 pub struct StoredInput {
-    pub payload: Payload,
-    pub origin: Origin,
+    pub request: StoredRequest,
     pub blob: Blob,
 }
 
 /// What the column `request` holds.
 #[derive(Serialize, Deserialize)]
-struct StoredRequest {
+pub struct StoredRequest {
     #[serde(flatten)]
-    payload: Payload,
+    pub payload: Payload,
     #[serde(default)]
-    origin: Origin,
+    pub origin: Origin,
+    /// As it was when the job was accepted, since another version may be live when it runs.
+    #[serde(default)]
+    pub precedent: Option<Precedent>,
+}
+
+/// The earlier version that a training repeats or replaces.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Precedent {
+    pub version: u32,
+    pub options: serde_json::Map<String, serde_json::Value>,
 }
 
 pub struct NewJob<'a> {
@@ -91,7 +100,7 @@ pub struct NewJob<'a> {
     pub model: &'a str,
     pub state: JobState,
     /// `None` for a job that its client waits for: its creator holds attempt 1 from the start.
-    pub input: Option<(&'a Payload, &'a Origin)>,
+    pub input: Option<&'a StoredRequest>,
     pub idempotency: Option<&'a Idempotency>,
 }
 
@@ -127,7 +136,7 @@ impl Store {
     /// `None` if a job already has its idempotency key.
     pub async fn create_job(&self, new: NewJob<'_>) -> Result<Option<JobRecord>> {
         let blob = match new.input {
-            Some((payload, _)) => Some(self.start_blob(&payload.bytes).await?),
+            Some(request) => Some(self.start_blob(&request.payload.bytes).await?),
             None => self.check_room(0).await.map(|()| None)?,
         };
         let insert = "INSERT INTO jobs (id, model_id, state, waited, attempt, tries, lease_until, created_at, request, blob_id, blob_size, idempotency_key, fingerprint) \
@@ -140,9 +149,7 @@ impl Store {
             .bind(new.state.name())
             .bind(i64::from(waited))
             .bind(waited.then_some(self.lease_millis())))
-        .bind(new.input.map(|(payload, origin)| {
-            to_json(&StoredRequest { payload: payload.clone(), origin: origin.clone() })
-        }))
+        .bind(new.input.map(to_json))
         .bind(blob.as_ref().map(|blob| blob.id.clone()))
         .bind(blob.as_ref().map(|blob| blob.size as i64))
         .bind(new.idempotency.map(|idempotency| idempotency.key.clone()))
@@ -152,7 +159,7 @@ impl Store {
             let Some(row) = insert.fetch_optional(&mut *transaction).await? else {
                 return Ok(None);
             };
-            if let Some((blob, (payload, _))) = blob.as_ref().zip(new.input) {
+            if let Some((blob, StoredRequest { payload, .. })) = blob.as_ref().zip(new.input) {
                 self.complete_blob(blob, &payload.bytes, &mut transaction).await?;
             }
             let job = JobRecord::of(&row)?;
@@ -184,8 +191,7 @@ impl Store {
                 model: row.try_get("model_id")?,
                 attempt: row.try_get("attempt")?,
             };
-            let StoredRequest { payload, origin } = from_json(row, "request")?;
-            Ok((claim, StoredInput { payload, origin, blob: Blob::of(row)? }))
+            Ok((claim, StoredInput { request: from_json(row, "request")?, blob: Blob::of(row)? }))
         };
         rows.first().map(claimed).transpose()
     }

@@ -1,22 +1,21 @@
-//! The live version of a model, as far as its callers depend on it.
+//! The live version of a model, and whether a new one may replace it.
 
 use sqlx::AnyExecutor;
 use sqlx::any::AnyRow;
 
-use super::{Store, from_json, in_time, number};
+use super::{NewVersion, Store, from_json, in_time, number};
 use crate::error::{Result, quoted};
-use crate::model::Signature;
+use crate::model::{Score, Signature, Validation};
 
 const SELECT_LIVE: &str = "SELECT v.version, v.signature, v.report FROM models m \
     JOIN versions v ON v.model_id = m.id AND v.version = m.live_version WHERE m.id = $1";
 
-/// Whether a new version goes live.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Promotion {
-    Always,
-    Never,
-    /// Unless that would break callers.
-    IfCompatible,
+/// What was asked about whether a new version goes live.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Promotion {
+    /// Without it, a version goes live unless it would break callers or is at chance.
+    pub promote: Option<bool>,
+    pub min_score: Option<f64>,
 }
 
 pub struct LiveVersion {
@@ -25,10 +24,38 @@ pub struct LiveVersion {
     signature: Option<Signature>,
 }
 
-impl From<Option<bool>> for Promotion {
-    fn from(promote: Option<bool>) -> Self {
-        promote
-            .map_or(Self::IfCompatible, |promote| if promote { Self::Always } else { Self::Never })
+impl Promotion {
+    /// Why `new` stays beside the `live` version, if it does. It reads on from "since".
+    pub(super) fn obstacle(
+        self,
+        new: &NewVersion<'_>,
+        live: Option<&LiveVersion>,
+    ) -> Option<String> {
+        let validation = new.report.validation.as_ref();
+        let shortfall =
+            self.min_score.and_then(|least| match validation.and_then(Validation::score) {
+                Some(Score { metric, value }) if metric.loss(value) <= metric.loss(least) => None,
+                Some(Score { metric, value }) => Some(format!(
+                    "its `{metric}` of {value:.4} falls short of the `min_score` of {least}"
+                )),
+                None => Some("it has no score to compare with `min_score`".into()),
+            });
+        let unsafe_swap = |live: &LiveVersion| {
+            let objection = live.objection(new.id, new.signature);
+            let objection = objection.map(|why| format!("another went live meanwhile, and {why}"));
+            objection.or_else(|| {
+                let why = format!(
+                    "it is no better than chance out of fold, so version {} stays",
+                    live.version
+                );
+                validation.is_some_and(Validation::is_at_chance).then_some(why)
+            })
+        };
+        shortfall.or_else(|| match self.promote {
+            Some(true) => None,
+            Some(false) => Some("`promote=false` was given".into()),
+            None => live.and_then(unsafe_swap),
+        })
     }
 }
 

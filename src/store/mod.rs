@@ -21,7 +21,9 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyPool, AssertSqlSafe, Row, Transaction};
 
 pub use blobs::Blob;
-pub use jobs::{Claim, Idempotency, JobRecord, JobState, NewJob, StoredInput};
+pub use jobs::{
+    Claim, Idempotency, JobRecord, JobState, NewJob, Precedent, StoredInput, StoredRequest,
+};
 pub use live::Promotion;
 pub use models::{Head, NewVersion};
 pub use records::Description;

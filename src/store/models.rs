@@ -47,9 +47,9 @@ const PROMOTE: &str = "UPDATE models SET live_version = $2, revision = $3 WHERE 
     AND EXISTS (SELECT 1 FROM versions WHERE model_id = $1 AND version = $2) \
     RETURNING id, live_version, revision";
 
-fn not_promoted(objection: &str) -> Warning {
+fn not_promoted(obstacle: String) -> Warning {
     let message = format!(
-        "another version went live meanwhile, and {objection}. This one is stored; PUT /live makes it live anyway"
+        "this version was stored but not made live, since {obstacle}; PUT /live makes it live"
     );
     Warning::new(WarningCode::NotPromoted, message)
 }
@@ -82,17 +82,13 @@ impl Store {
     ) -> Result<(Head, Description)> {
         // The revision's lock keeps the live version from changing before the commit.
         let (mut transaction, revision) = self.begin_revision().await?;
-        let mut report = new.report.clone();
-        let live = match new.promotion {
-            Promotion::Always => true,
-            Promotion::Never => false,
-            Promotion::IfCompatible => {
-                let live = self.live_version(new.id, &mut *transaction).await?;
-                let objection = live.and_then(|live| live.objection(new.id, new.signature));
-                report.warnings.extend(objection.as_deref().map(not_promoted));
-                objection.is_none()
-            }
+        let replaced = match new.promotion.promote {
+            None => self.live_version(new.id, &mut *transaction).await?,
+            Some(_) => None,
         };
+        let obstacle = new.promotion.obstacle(new, replaced.as_ref());
+        let (live, mut report) = (obstacle.is_none(), new.report.clone());
+        report.warnings.extend(obstacle.map(not_promoted));
         let next = self.sql(NEXT_VERSION).bind(new.id).bind(i64::from(live)).bind(revision);
         let row = next.fetch_one(&mut *transaction).await?;
         let (head, version) = (Head::of(&row)?, number(&row, "last_version")?.unwrap_or(0));
@@ -109,17 +105,7 @@ impl Store {
         let created_at = timestamp(&insert.fetch_one(&mut *transaction).await?, "created_at")?
             .unwrap_or_default();
         transaction.commit().await?;
-        Ok((
-            head,
-            Description {
-                id: new.id.into(),
-                version,
-                live,
-                created_at,
-                breaks: Vec::new(),
-                report,
-            },
-        ))
+        Ok((head, Description::new(new.id.into(), version, live, created_at, report)))
     }
 
     /// The new state, and the version that was live before. `None` if there is no such version.

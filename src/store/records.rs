@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::live::{LiveVersion, signature_of};
 use super::{Store, from_json, number, timestamp, undamaged};
 use crate::error::{Error, Result};
-use crate::model::Report;
+use crate::model::{Change, Report, Score, Validation, WarningCode};
 
 /// A page ends early once its records have this many bytes.
 const PAGE_BYTES: usize = 2 << 20;
@@ -32,6 +32,12 @@ pub struct Description {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub breaks: Vec<String>,
+    /// If it was validated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<Score>,
+    /// In a list of versions, what differs from the one before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -40,6 +46,8 @@ pub struct Description {
 pub struct Records {
     rows: Vec<AnyRow>,
     live: Option<LiveVersion>,
+    /// The version before the first, if there is one.
+    preceding: Vec<AnyRow>,
     pub bytes: usize,
     /// The cursor of the next page, if there is one.
     pub next: Option<String>,
@@ -47,16 +55,27 @@ pub struct Records {
 }
 
 impl Description {
+    pub(super) fn new(
+        id: String,
+        version: u32,
+        live: bool,
+        created_at: String,
+        mut report: Report,
+    ) -> Self {
+        report.warnings.retain(|warning| !(live && warning.code == WarningCode::NotPromoted));
+        let score = report.validation.as_ref().and_then(Validation::score);
+        Self { id, version, live, created_at, breaks: Vec::new(), score, changes: None, report }
+    }
+
     fn of(row: &AnyRow) -> Result<Self> {
         let version = number(row, "version")?;
-        Ok(Self {
-            id: row.try_get("id")?,
-            version: version.unwrap_or(0),
-            live: version == number(row, "live_version")?,
-            created_at: timestamp(row, "created_at")?.unwrap_or_default(),
-            breaks: Vec::new(),
-            report: from_json(row, "report")?,
-        })
+        Ok(Self::new(
+            row.try_get("id")?,
+            version.unwrap_or(0),
+            version == number(row, "live_version")?,
+            timestamp(row, "created_at")?.unwrap_or_default(),
+            from_json(row, "report")?,
+        ))
     }
 }
 
@@ -71,6 +90,17 @@ impl Records {
                 self.live.as_ref().and_then(|live| Some(live.broken_by(&signature_of(row).ok()?)));
             Ok(Description { breaks: breaks.unwrap_or_default(), ..Description::of(row)? })
         })
+    }
+
+    /// For the versions of one model, each with its changes.
+    pub fn read_history(&self) -> Vec<Description> {
+        let (mut versions, preceding) = (self.read(), undamaged(&self.preceding, Description::of));
+        let mut before = preceding.first().map(|version| &version.report);
+        for version in &mut versions {
+            version.changes = before.map(|before| version.report.changes_since(before));
+            before = Some(&version.report);
+        }
+        versions
     }
 }
 
@@ -99,6 +129,8 @@ const ONE: &str = selections!(
     "WHERE m.id = $1 AND v.version = COALESCE($2, m.live_version, v.version) \
     ORDER BY v.version DESC LIMIT 1"
 )[1];
+const PRECEDING: &str =
+    selections!("WHERE m.id = $1 AND v.version <= $2 ORDER BY v.version DESC LIMIT 1")[1];
 const MODELS: [&str; 2] = selections!(
     "AND v.version = COALESCE(m.live_version, \
     (SELECT MAX(version) FROM versions WHERE model_id = m.id)) WHERE m.id > $1 ORDER BY m.id LIMIT $2"
@@ -138,7 +170,8 @@ impl Store {
         let records = self
             .page(queries, limit, |row| Ok(row.try_get::<i64, _>("version")?.to_string()), memory)
             .await?;
-        Ok(Records { live: self.live(id).await?, ..records })
+        let preceding = self.read(self.sql(PRECEDING).bind(id).bind(i64::from(after))).await?;
+        Ok(Records { live: self.live(id).await?, preceding, ..records })
     }
 
     /// Both queries still lack their limit.
@@ -157,6 +190,6 @@ impl Store {
         let held = memory.reserve(bytes * RECORD_GROWTH)?;
         let rows = self.read(records.bind(count as i64)).await?;
         let next = rows.last().filter(|_| count < sizes.len()).map(cursor_of).transpose()?;
-        Ok(Records { rows, live: None, bytes, next, _held: held })
+        Ok(Records { rows, live: None, preceding: Vec::new(), bytes, next, _held: held })
     }
 }

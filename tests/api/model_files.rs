@@ -121,6 +121,8 @@ fn without_additions(mut reply: Value) -> Value {
     if let Some(validation) = reply.get_mut("validation").and_then(Value::as_object_mut) {
         assert!(validation.remove("average_precision").is_none_or(|value| value.is_null()));
     }
+    let score = reply.as_object_mut().unwrap().shift_remove("score");
+    assert_eq!(score.is_some(), reply.get("validation").is_some());
     for warning in reply.get_mut("warnings").and_then(Value::as_array_mut).into_iter().flatten() {
         assert!(warning.as_object_mut().unwrap().remove("severity").is_some());
     }

@@ -16,7 +16,7 @@ use crate::http::body::header;
 use crate::http::work::Work;
 use crate::http::{App, reply};
 use crate::input::{Bounds, Format, Payload, Table, Tensor, read_tensors};
-use crate::model::{Detail, Model};
+use crate::model::{Detail, Model, Predictions};
 use crate::registry::Loaded;
 
 const HEADER_LENGTH: &str = "inference-header-content-length";
@@ -55,7 +55,7 @@ pub struct InferenceResponse<'a> {
     model_version: String,
     id: String,
     outputs: Vec<OutputTensor<'a>>,
-    /// `warnings` says if a cell was filled in or a category is new.
+    /// `warnings` says if a cell was filled in, unseen or out of range.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     parameters: Option<serde_json::Value>,
@@ -73,19 +73,21 @@ pub async fn infer(app: App, loaded: Arc<Loaded>, request: Request) -> Result<Re
         .contains_key(HEADER_LENGTH)
         .then(|| header(request.headers(), HEADER_LENGTH).parse().unwrap_or(usize::MAX));
     let request_id = header(request.headers(), crate::http::middleware::REQUEST_ID).to_owned();
-    let work = Work::on(app, &loaded);
-    let payload = work.receive(request).await?;
     let read = move |loaded: &Loaded, payload, bounds: Bounds<'_>| {
         read(&loaded.model, &payload, bounds, json_length)
     };
-    work.score(
+    Work::score(
+        app,
         loaded,
-        payload,
+        request,
         read,
         Model::prediction_cycles,
-        move |loaded, table, asked, control| {
-            app.registry.metrics.predicted_rows.inc_by(table.len() as u64);
-            answer(loaded, table, &asked.outputs, asked.id.unwrap_or(request_id), control)
+        move |loaded, mut table, asked, control| {
+            let is_bare = asked.outputs.iter().all(|&(at, _)| at == 0);
+            let detail = if is_bare { Detail::Predictions } else { Detail::All };
+            let predictions = loaded.model.predict(&mut table, false, detail, control)?;
+            app.registry.count(loaded, table.len(), &predictions);
+            answer(loaded, &predictions, &asked.outputs, asked.id.unwrap_or(request_id), control)
         },
     )
     .await
@@ -153,20 +155,21 @@ fn read(
 
 fn answer(
     loaded: &Loaded,
-    mut table: Table,
+    predictions: &Predictions,
     outputs: &[(usize, bool)],
     id: String,
     control: &Control,
 ) -> Result<Response> {
-    let detail =
-        if outputs.iter().all(|&(at, _)| at == 0) { Detail::Predictions } else { Detail::All };
-    let predictions = loaded.model.predict(&mut table, false, detail, control)?;
-    let fields = Field::all(&loaded.model, &predictions);
+    let fields = Field::all(&loaded.model, predictions);
     let in_binary = outputs.iter().filter(|&&(_, is_binary)| is_binary);
     let _binary = control.memory.reserve(in_binary.map(|&(at, _)| fields[at].size()).sum())?;
     let mut binary = Vec::new();
-    let warnings: Vec<&str> =
-        predictions.warnings.iter().map(|warning| warning.message.as_str()).collect();
+    let warnings: Vec<&str> = predictions
+        .irregularities
+        .warnings
+        .iter()
+        .map(|warning| warning.message.as_str())
+        .collect();
     let response = InferenceResponse {
         model_name: &loaded.id,
         model_version: loaded.version.to_string(),

@@ -7,11 +7,11 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Key, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, IrregularCells, Key, TrainingColumn};
 use crate::error::{Result, quoted};
 use crate::input::{Cell, Cells, Distinct, Markers, Source};
 use crate::model::codes::{CodeBook, Leniency, loose_code, spelling_of};
-use crate::model::{ColumnKind, ColumnReport, WarningCode};
+use crate::model::{ColumnKind, ColumnReport, Irregularity};
 
 /// Codes of at most this many letters may differ by case alone, as `aa` and `Aa` do.
 const LONGEST_CASED_CODE: usize = 2;
@@ -216,19 +216,23 @@ impl Block for Categories<'_> {
         entries.extend(self.feature(row).map(|feature| (feature, 1.0)));
     }
 
-    fn substitutions(&self, source: Source<'_>) -> Option<Substitutions> {
+    fn reading(&self, row: usize) -> f64 {
+        self.feature(row).map_or(f64::NAN, f64::from)
+    }
+
+    fn substitutions(&self, source: Source<'_>) -> Option<IrregularCells> {
         let mut unseen = (0..self.codes.len()).filter(|&row| self.feature(row).is_none());
         let first_row = unseen.next()?;
         let fault = match &*source.cells.get(first_row).text() {
             "" => "is missing, as it never was in training".into(),
             text => format!("has {}, which training never saw", quoted(text)),
         };
-        Some(Substitutions {
-            code: WarningCode::UnseenCategory,
+        Some(IrregularCells {
+            kind: Irregularity::Unseen,
             first_row,
             more_rows: unseen.count(),
             fault,
-            remedy: "it counts as none of the known categories".into(),
+            outcome: "it counts as none of the known categories".into(),
         })
     }
 }

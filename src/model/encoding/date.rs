@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Key, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, IrregularCells, Key, TrainingColumn};
 use super::{gaps, median, present};
 use crate::error::Result;
 use crate::input::{DAY, DateSpelling, Source};
@@ -229,9 +229,13 @@ impl Block for Dates<'_> {
         self.date.write(self.moments[row], entries);
     }
 
-    fn substitutions(&self, _: Source<'_>) -> Option<Substitutions> {
+    fn reading(&self, row: usize) -> f64 {
+        self.moments[row]
+    }
+
+    fn substitutions(&self, _: Source<'_>) -> Option<IrregularCells> {
         let median =
             || format!("the training median, {},", self.date.spelling.text(self.date.median));
-        Substitutions::of_gaps(gaps(&self.moments), median)
+        IrregularCells::gaps(gaps(&self.moments), median)
     }
 }

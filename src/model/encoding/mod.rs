@@ -19,7 +19,8 @@ pub use number::{Number, NumberColumn};
 pub use text::{Text, TextColumn};
 pub use vector::{Vector, VectorColumn, is_vector};
 
-use super::{ColumnKind, ColumnReport, Scale, WarningCode};
+use super::irregular::IrregularCells;
+use super::{ColumnKind, ColumnReport, Scale};
 use crate::error::Result;
 use crate::input::Source;
 
@@ -123,35 +124,18 @@ pub trait Block: Send + Sync {
         }
     }
 
-    /// The cells for which something else stands in.
-    fn substitutions(&self, _: Source<'_>) -> Option<Substitutions> {
-        None
+    /// The one number that sums up a cell, or NaN if it is missing or unseen.
+    fn reading(&self, row: usize) -> f64;
+
+    /// Those of the first `len` rows whose reading is under `least` or over `most`.
+    fn rows_outside(&self, len: usize, [least, most]: [f64; 2]) -> Vec<usize> {
+        let is_outside = |reading: f64| reading < least || reading > most;
+        (0..len).filter(|&row| is_outside(self.reading(row))).collect()
     }
-}
 
-pub struct Substitutions {
-    pub code: WarningCode,
-    pub first_row: usize,
-    pub more_rows: usize,
-    /// What is wrong with the first.
-    pub fault: String,
-    /// What was done about it.
-    pub remedy: String,
-}
-
-impl Substitutions {
-    /// For the `rows` that have no value.
-    fn of_gaps(
-        mut rows: impl Iterator<Item = usize>,
-        stand_in: impl FnOnce() -> String,
-    ) -> Option<Self> {
-        Some(Self {
-            code: WarningCode::FilledIn,
-            first_row: rows.next()?,
-            more_rows: rows.count(),
-            fault: "is missing".into(),
-            remedy: format!("{} was used", stand_in()),
-        })
+    /// The cells for which something else stands in.
+    fn substitutions(&self, _: Source<'_>) -> Option<IrregularCells> {
+        None
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, IrregularCells, TrainingColumn};
 use super::{gaps, median, present};
 use crate::error::Result;
 use crate::input::{NumberSpelling, Source};
@@ -97,8 +97,13 @@ impl Block for Numbers<'_> {
         }
     }
 
-    fn substitutions(&self, _: Source<'_>) -> Option<Substitutions> {
-        Substitutions::of_gaps(gaps(&self.values), || {
+    #[inline]
+    fn reading(&self, row: usize) -> f64 {
+        self.values[row]
+    }
+
+    fn substitutions(&self, _: Source<'_>) -> Option<IrregularCells> {
+        IrregularCells::gaps(gaps(&self.values), || {
             format!("the training median, {},", self.median)
         })
     }

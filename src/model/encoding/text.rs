@@ -251,4 +251,11 @@ impl<Counts: std::borrow::Borrow<Counted> + Send + Sync> Block for Texts<Counts>
         };
         self.text.weigh(terms, entries);
     }
+
+    /// How many of its terms are in the vocabulary.
+    fn reading(&self, row: usize) -> f64 {
+        let mut entries = Entries::new();
+        self.write(row, &mut entries);
+        entries.len() as f64
+    }
 }

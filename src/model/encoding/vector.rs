@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svm::Reservation;
 
-use super::{Block, Encoder, Encoding, Entries, Fitting, Substitutions, TrainingColumn};
+use super::{Block, Encoder, Encoding, Entries, Fitting, IrregularCells, TrainingColumn};
 use crate::error::Result;
 use crate::input::{Cell, Source};
 use crate::model::{ColumnKind, ColumnReport, Scale};
@@ -190,8 +190,23 @@ impl<Values: std::borrow::Borrow<VectorColumn> + Send + Sync> Block for Vectors<
         entries.extend((0..).zip(values.iter().map(|value| value * self.vector.factor)));
     }
 
-    fn substitutions(&self, source: Source<'_>) -> Option<Substitutions> {
+    /// Its distance from the mean.
+    fn reading(&self, row: usize) -> f64 {
+        self.column.borrow().get(row).map_or(f64::NAN, |values| {
+            let mut sums = [0.0; 8];
+            for (values, means) in
+                values.chunks(sums.len()).zip(self.vector.mean.chunks(sums.len()))
+            {
+                for ((sum, value), mean) in sums.iter_mut().zip(values).zip(means) {
+                    *sum += (value - mean).powi(2);
+                }
+            }
+            sums.iter().sum::<f64>().sqrt()
+        })
+    }
+
+    fn substitutions(&self, source: Source<'_>) -> Option<IrregularCells> {
         let gaps = (0..source.cells.len()).filter(|&row| self.column.borrow().get(row).is_none());
-        Substitutions::of_gaps(gaps, || "the training mean".into())
+        IrregularCells::gaps(gaps, || "the training mean".into())
     }
 }

@@ -5,10 +5,14 @@ mod sparse;
 mod statistics;
 
 use ndarray::{Array2, Axis};
+use rayon::prelude::*;
 
 pub(crate) use combination::weighted_sum;
 pub use sparse::SparseRows;
 pub use statistics::Statistics;
+
+/// A pass over this many values is worth a task of its own.
+const VALUES_PER_PIECE: usize = 1 << 16;
 
 /// A matrix with one sample a row. Results depend on its values, never on its variant.
 ///
@@ -164,6 +168,62 @@ impl Rows {
         let mut first = None;
         row.for_each(|feature, value| first = first.or((!value.is_finite()).then_some(feature)));
         Some((at, first?))
+    }
+
+    /// The rows with a value that is not finite or, for the features that those lists reach, not
+    /// between its `least` and its `most`.
+    pub fn outside(&self, least: &[f64], most: &[f64]) -> Vec<usize> {
+        #[inline(always)]
+        fn are_within<T: Copy + Into<f64>>(values: &[T], least: &[f64], most: &[f64]) -> bool {
+            let (bounded, rest) = values.split_at(least.len().min(values.len()));
+            let are_finite = rest.iter().fold(true, |all, &value| all & value.into().is_finite());
+            bounded.iter().zip(least).zip(most).fold(
+                are_finite,
+                |all, ((&value, &least), &most)| {
+                    all & (least <= value.into()) & (value.into() <= most)
+                },
+            )
+        }
+        let is_within = |at: usize, value: f64| match least.get(at) {
+            Some(&least) => (least <= value) & (value <= most[at]),
+            None => value.is_finite(),
+        };
+        let never_zero: Vec<usize> = match self {
+            Self::Sparse(_) => (0..least.len()).filter(|&at| !is_within(at, 0.0)).collect(),
+            _ => Vec::new(),
+        };
+        let search = |span: std::ops::Range<usize>| {
+            let mut found = Vec::new();
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    for at in span {
+                        let is_usual = match self.row(at) {
+                            Row::F32(values) => are_within(values, least, most),
+                            Row::F64(values) => are_within(values, least, most),
+                            row @ Row::Sparse(indices, values) => {
+                                indices
+                                    .iter()
+                                    .zip(values)
+                                    .all(|(&at, &value)| is_within(at as usize, value))
+                                    && never_zero.iter().all(|&at| row.get(at) != 0.0)
+                            }
+                        };
+                        found.extend((!is_usual).then_some(at));
+                    }
+                },
+            );
+            found
+        };
+        let pieces = (self.stored() / VALUES_PER_PIECE).min(self.len());
+        if pieces < 2 {
+            return search(0..self.len());
+        }
+        let start = |piece: usize| piece * self.len() / pieces;
+        (0..pieces)
+            .into_par_iter()
+            .flat_map_iter(|piece| search(start(piece)..start(piece + 1)))
+            .collect()
     }
 
     /// Dense rows of the given columns, in that order.

@@ -1,5 +1,7 @@
 //! Logs and Prometheus metrics.
 
+mod by_model;
+
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -13,7 +15,10 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
+pub use by_model::ModelSeries;
+
 use crate::config::{LogFormat, Settings};
+use by_model::ModelMetrics;
 
 pub fn start_logging(settings: &Settings) {
     let on_terminal = std::io::stderr().is_terminal();
@@ -33,7 +38,7 @@ pub fn start_logging(settings: &Settings) {
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "panicked")));
 }
 
-/// Labels are routes, methods, statuses and states, so their number is bounded.
+/// Every label has a bounded number of values.
 pub struct Metrics {
     registry: Registry,
     requests: Family<RequestLabels, Counter>,
@@ -41,6 +46,7 @@ pub struct Metrics {
     trainings: Family<[(&'static str, &'static str); 1], Counter>,
     training_seconds: Histogram,
     pub predicted_rows: Counter,
+    pub models: ModelMetrics,
     pub trainings_active: Gauge,
     pub models_loaded: Gauge,
     pub memory_reserved: Gauge,
@@ -67,17 +73,19 @@ impl RequestSeries {
     }
 }
 
+fn add<M: prometheus_client::registry::Metric + Clone>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+    metric: M,
+) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
 impl Metrics {
-    pub fn new(settings: &Settings) -> Self {
-        fn add<M: prometheus_client::registry::Metric + Clone>(
-            registry: &mut Registry,
-            name: &str,
-            help: &str,
-            metric: M,
-        ) -> M {
-            registry.register(name, help, metric.clone());
-            metric
-        }
+    /// `cell_kinds` names the ways in which a cell can be irregular.
+    pub fn new(settings: &Settings, cell_kinds: Vec<&'static str>) -> Self {
         let mut all = Registry::with_prefix("widelane");
         add::<Gauge>(&mut all, "memory_limit_bytes", "The memory budget", Gauge::default())
             .set(settings.memory_limit as i64);
@@ -129,6 +137,7 @@ impl Metrics {
                 "Whether the database answered its last poll",
                 Gauge::default(),
             ),
+            models: ModelMetrics::new(&mut all, cell_kinds),
             registry: all,
         }
     }
