@@ -67,6 +67,8 @@ pub struct Settings {
     pub memory_limit: usize,
     #[serde(deserialize_with = "size")]
     pub cache_size: usize,
+    #[serde(deserialize_with = "precision_or_auto")]
+    pub first_precision: Option<svm::Precision>,
     #[serde(deserialize_with = "seconds")]
     pub model_idle_time: Duration,
     #[serde(deserialize_with = "size")]
@@ -238,6 +240,14 @@ fn parse_size<E: serde::de::Error>(text: &str) -> Result<usize, E> {
 
 fn size<'de, D: Deserializer<'de>>(source: D) -> Result<usize, D::Error> {
     parse_size(&String::deserialize(source)?)
+}
+
+fn precision_or_auto<'de, D: Deserializer<'de>>(
+    source: D,
+) -> Result<Option<svm::Precision>, D::Error> {
+    let name = String::deserialize(source)?;
+    let named = || svm::Precision::deserialize(serde::de::value::StrDeserializer::new(&name));
+    (name != "auto").then(named).transpose()
 }
 
 fn size_or_auto<'de, D: Deserializer<'de>>(source: D) -> Result<usize, D::Error> {

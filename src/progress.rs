@@ -32,6 +32,9 @@ pub struct Progress {
     /// Known from the start. For `search=auto` it is the most that may be tried.
     pub candidates: f64,
     pub iterations: u64,
+    /// How many the solvers have computed.
+    #[serde(default)]
+    pub kernel_values: u64,
     /// The latest KKT violation. A machine is done when it reaches `tol`.
     pub gap: Option<f64>,
     pub tol: Option<f64>,
@@ -74,6 +77,7 @@ impl Tracker {
             candidates_done: candidates(stage.fits_done.min(stage.fits)),
             candidates: candidates(stage.fits),
             iterations: solver.iterations,
+            kernel_values: solver.kernel_values,
             gap: (solver.iterations > 0).then_some(solver.gap),
             tol: stage.tol,
         }

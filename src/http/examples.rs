@@ -15,7 +15,7 @@ fn model() -> Value {
 fn job(state: &str, phase: &str) -> Value {
     json!({
         "id": "1a2b3c4d5e60123456789abc", "state": state, "model": "street", "version": null,
-        "progress": {"phase": phase, "machines_done": 0, "machines": 1, "candidates_done": 0, "candidates": 0, "iterations": 2, "gap": 0.4, "tol": 0.001},
+        "progress": {"phase": phase, "machines_done": 0, "machines": 1, "candidates_done": 0, "candidates": 0, "iterations": 2, "kernel_values": 9, "gap": 0.4, "tol": 0.001},
         "error": null, "waited": false, "attempts": 1, "created_at": "2027-01-02T09:30:00.000Z", "finished_at": null
     })
 }

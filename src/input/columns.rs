@@ -83,7 +83,7 @@ impl<'a> ColumnsBuilder<'a> {
 
     /// A builder for later rows of the same columns, to [`append`](Self::append) when they are read.
     pub fn empty_like(&self, capacity: usize) -> Result<Self> {
-        Self::with_columns(self.columns.iter().map(|_| String::new()), capacity, self.bounds)
+        Self::with_columns(self.names.iter().cloned(), capacity, self.bounds)
     }
 
     pub fn append(&mut self, later: Self) -> Result<()> {

@@ -77,6 +77,7 @@ impl Jobs {
         let mut control = Control::new(memory);
         control.cache_bytes =
             self.registry.settings.cache_size.min(self.registry.memory.limit() / 4);
+        control.first_precision = self.registry.settings.first_precision;
         let active = Arc::new(Active {
             claim,
             waited,

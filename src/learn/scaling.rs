@@ -87,7 +87,7 @@ impl Spread {
     }
 
     fn density(&self, feature: usize) -> f64 {
-        f64::from(self.statistics.nonzeros[feature]) / self.statistics.rows as f64
+        self.statistics.density(feature)
     }
 
     /// The root mean square of the values that are not 0.

@@ -125,3 +125,55 @@ fn wide_sparse_rows_are_scaled_without_losing_their_zeros() {
     );
     assert_eq!(server.upload("/models/text/evaluate", LIBSVM, &text).expect(200)["accuracy"], 1.0);
 }
+
+/// Long enough to be read in pieces, with text that looks like the end of a row.
+#[test]
+fn long_json_reads_as_short_json_does() {
+    let server = Server::start();
+    let record = |row: usize, note: &str| json!({"a": row % 7, "note": format!("{note}{}", row % 2), "b": row as f64 / 8.0});
+    for note in ["plain", "}, {\"a\": ], [\\"] {
+        let records =
+            |rows: std::ops::Range<usize>| Vec::from_iter(rows.map(|row| record(row, note)));
+        let model = server
+            .train(&json!({"x": records(0..40), "y": Vec::from_iter((0..40).map(|row| row % 2))}));
+        let route = format!("/models/{}/predict", model["id"].as_str().unwrap());
+        let (mut all, answers) = (records(0..30_000), |reply: Value| {
+            reply["decision_values"].as_array().unwrap().clone()
+        });
+        let expected: Vec<Value> = all
+            .chunks(3000)
+            .flat_map(|part| answers(server.predict(&model, &json!(part))))
+            .collect();
+        let arrays: Vec<Value> =
+            all.iter().map(|row| json!([row["a"], row["note"], row["b"]])).collect();
+        let lines: String = all.iter().map(|row| format!("{row}\n")).collect();
+        all[20_000]["late"] = json!([[1], [2]]);
+        for (media_type, body) in [
+            (
+                "application/json",
+                json!({"keep": ["a"], "x": records(0..30_000), "strict": false}).to_string(),
+            ),
+            ("application/json", serde_json::to_string_pretty(&all).unwrap()),
+            ("application/json", json!({"x": arrays}).to_string()),
+            ("application/x-ndjson", lines),
+        ] {
+            assert!(answers(server.upload(&route, media_type, body).expect(200)) == expected);
+        }
+    }
+}
+
+#[test]
+fn a_fault_deep_in_long_json_is_found_at_its_place() {
+    let server = Server::start();
+    server.train(&json!({"id": "m", "x": [[0, 0], [1, 1]], "y": [0, 1]}));
+    let send = |fault: &str| {
+        let rows = (0..90_000).map(|row| if row == 80_000 { fault } else { "[0.25, 0.75]" });
+        let body = format!("{{\n\"x\": [\n{}\n]}}", Vec::from_iter(rows).join(",\n"));
+        server.upload("/models/m/predict", "application/json", body)
+    };
+    assert_eq!(send("[1, 2]").expect(200)["predictions"].as_array().unwrap().len(), 90_000);
+    assert_eq!(send("[1, 2, 3]").refused(422, "wrong_width", "3 values")["row"], 80_001);
+    for fault in ["[1, NaN]", "[1 2]", ""] {
+        assert_eq!(send(fault).refused(400, "invalid_json", "not valid JSON")["line"], 80_003);
+    }
+}

@@ -5,12 +5,13 @@ A problem that differs must do so for one of the reasons in `explain`.
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 import requests
-from harness import Array, Json, Service
+from harness import Array, Json
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from threadpoolctl import threadpool_limits
@@ -169,7 +170,10 @@ def explain(http: requests.Session, url: str, problem: Problem) -> str:
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_decision_values(service: Service) -> None:
+@pytest.mark.parametrize("precision", ["i16", "f32", "f64"])
+def test_decision_values(start_service, tmp_path: Path, precision: str) -> None:
+    (tmp_path / "settings.toml").write_text(f'first_precision = "{precision}"')
+    service = start_service("--config", str(tmp_path / "settings.toml"))
     outcomes: Counter[str] = Counter()
     with requests.Session() as http, threadpool_limits(1):
         for seed in range(PROBLEMS):

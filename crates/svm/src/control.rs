@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use crate::{Budget, Error};
+use crate::{Budget, Error, Precision};
 
 /// Cancellation, limits and progress for one piece of work. Clones share the flag and counters.
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub struct Control {
     pub deadline: Option<Instant>,
     /// The most SMO iterations that one machine may take.
     pub iteration_limit: Option<u64>,
+    /// Where training starts if the rows allow it, in place of the precision that is quickest.
+    pub first_precision: Option<Precision>,
 }
 
 #[derive(Default)]
@@ -24,6 +26,7 @@ struct Shared {
     machines_done: AtomicU64,
     machines: AtomicU64,
     iterations: AtomicU64,
+    kernel_values: AtomicU64,
     gap_bits: AtomicU64,
 }
 
@@ -34,6 +37,8 @@ pub struct Progress {
     /// Machines begun or waiting so far.
     pub machines: u64,
     pub iterations: u64,
+    /// How many the solvers have computed.
+    pub kernel_values: u64,
     /// The KKT violation that a solver reported last.
     pub gap: f64,
 }
@@ -47,7 +52,14 @@ impl Default for Control {
 impl Control {
     pub fn new(memory: Budget) -> Self {
         let shared = Arc::default();
-        Self { shared, memory, cache_bytes: 512 << 20, deadline: None, iteration_limit: None }
+        Self {
+            shared,
+            memory,
+            cache_bytes: 512 << 20,
+            deadline: None,
+            iteration_limit: None,
+            first_precision: None,
+        }
     }
 
     pub fn cancel(&self) {
@@ -70,6 +82,7 @@ impl Control {
             machines_done: self.shared.machines_done.load(Relaxed),
             machines: self.shared.machines.load(Relaxed),
             iterations: self.shared.iterations.load(Relaxed),
+            kernel_values: self.shared.kernel_values.load(Relaxed),
             gap: f64::from_bits(self.shared.gap_bits.load(Relaxed)),
         }
     }
@@ -80,6 +93,10 @@ impl Control {
 
     pub(crate) fn finish_machine(&self) {
         self.shared.machines_done.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn count_kernel_values(&self, count: usize) {
+        self.shared.kernel_values.fetch_add(count as u64, Relaxed);
     }
 
     pub(crate) fn report_round(&self, iterations: u64, gap: f64) {

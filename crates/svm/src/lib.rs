@@ -34,10 +34,12 @@
 mod control;
 mod error;
 mod formulation;
+mod index;
 mod kernel;
 mod machine;
 mod memory;
 mod parallel;
+mod precision;
 mod rows;
 mod solver;
 
@@ -53,4 +55,5 @@ pub use machine::{
 };
 pub use memory::{Budget, OutOfMemory, Reservation, Urgency};
 pub use parallel::run_tasks;
+pub use precision::Precision;
 pub use rows::{Row, Rows, SparseRows, Statistics};

@@ -52,3 +52,15 @@ pub(crate) fn for_each_piece<P: Send, E: Send>(
     }
     pieces.into_par_iter().with_max_len(4).try_for_each(|(index, piece)| work(index, piece))
 }
+
+/// [`for_each_piece`], for work that cannot fail.
+pub(crate) fn for_each<P: Send>(
+    pieces: impl Iterator<Item = P>,
+    cycles: f64,
+    work: impl Fn(usize, P) + Sync,
+) {
+    let Ok(()) = for_each_piece(pieces, cycles, |index, piece| {
+        work(index, piece);
+        Ok::<(), std::convert::Infallible>(())
+    });
+}

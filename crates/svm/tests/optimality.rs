@@ -3,8 +3,8 @@
 
 use fastrand::Rng;
 use widelane_svm::{
-    Budget, Control, Error, Fit, Formulation, Kernel, Predictor, Rows, SparseRows, Targets,
-    Trainer, TrainingSet,
+    Budget, Control, Error, Fit, Formulation, Kernel, Precision, Predictor, Rows, SparseRows,
+    Targets, Trainer, TrainingSet,
 };
 
 #[derive(Clone)]
@@ -50,6 +50,11 @@ impl Data {
         }
     }
 
+    fn with_flags(mut self) -> Self {
+        self.x.iter_mut().flatten().for_each(|value| *value = f64::from(*value > 0.0));
+        self
+    }
+
     fn rows(&self) -> Rows {
         Rows::dense(
             self.x.len(),
@@ -79,13 +84,21 @@ impl Data {
         Trainer::new(self.set(&self.rows(), formulation), kernel, 1, control)?.fit(formulation, tol)
     }
 
+    /// Starting from each precision.
     fn check(&self, kernel: Kernel, formulation: Formulation, tol: f64) {
-        let context = format!("{} rows, {kernel:?}, {formulation:?}, tol {tol}", self.x.len());
-        self.check_fit(
-            self.fit(kernel, formulation, tol, &Control::default()).expect(&context),
-            formulation,
-            tol,
-        );
+        for precision in Precision::ALL {
+            let context = format!(
+                "{} rows, {kernel:?}, {formulation:?}, tol {tol}, {precision:?}",
+                self.x.len()
+            );
+            let mut control = Control::default();
+            control.first_precision = Some(precision);
+            self.check_fit(
+                self.fit(kernel, formulation, tol, &control).expect(&context),
+                formulation,
+                tol,
+            );
+        }
     }
 
     fn check_fit(&self, fit: Fit, formulation: Formulation, tol: f64) {
@@ -218,7 +231,12 @@ fn c_svc_is_optimal_from_tiny_to_huge_c() {
 
 #[test]
 fn every_type_is_optimal_on_dense_and_sparse_rows() {
-    for data in [Data::new(4, 40, 3, 1.0), Data::new(5, 500, 6, 1.0), Data::new(6, 400, 40, 0.15)] {
+    for data in [
+        Data::new(4, 40, 3, 1.0),
+        Data::new(5, 500, 6, 1.0),
+        Data::new(6, 400, 40, 0.15),
+        Data::new(23, 300, 12, 1.0).with_flags(),
+    ] {
         for (kernel, tol) in KERNELS.into_iter().flat_map(|kernel| [(kernel, 1e-3), (kernel, 1e-6)])
         {
             data.check(kernel, Formulation::NuSvc { nu: 0.6 }, tol);
@@ -247,17 +265,17 @@ fn columns_offset_by_a_billion_change_nothing() {
 #[test]
 fn large_problems_are_optimal_after_shrinking_with_any_cache() {
     let (narrow, wide, text) =
-        (Data::new(8, 4000, 4, 1.0), Data::new(9, 2600, 170, 1.0), Data::new(10, 900, 900, 0.02));
+        (Data::new(8, 4000, 4, 1.0), Data::new(9, 3600, 300, 1.0), Data::new(10, 900, 900, 0.02));
     narrow.check(RBF, Formulation::CSvc { c: 30.0 }, 1e-3);
     narrow.check(RBF, Formulation::NuSvr { c: 3.0, nu: 0.2 }, 1e-3);
     narrow.check(Kernel::Linear, Formulation::CSvc { c: 1.0 }, 1e-3);
     narrow.check(Kernel::Linear, Formulation::EpsilonSvr { c: 1.0, epsilon: 0.3 }, 1e-3);
     text.check(Kernel::Rbf { gamma: 0.03 }, Formulation::CSvc { c: 10.0 }, 1e-3);
-    for cache_bytes in [0, 3_000_000, 1 << 30] {
+    for cache_bytes in [0, 12_000_000, 1 << 30] {
         let (mut control, formulation) = (Control::default(), Formulation::CSvc { c: 3.0 });
         control.cache_bytes = cache_bytes;
         wide.check_fit(
-            wide.fit(Kernel::Rbf { gamma: 0.002 }, formulation, 1e-3, &control).unwrap(),
+            wide.fit(Kernel::Rbf { gamma: 0.001 }, formulation, 1e-3, &control).unwrap(),
             formulation,
             1e-3,
         );
@@ -286,9 +304,12 @@ fn a_fit_that_starts_from_the_last_one_is_as_optimal() {
 
 #[test]
 fn the_model_depends_neither_on_threads_nor_on_how_rows_are_stored() {
-    for data in
-        [Data::new(12, 2500, 5, 1.0), Data::new(13, 1200, 70, 1.0), Data::new(14, 1500, 50, 0.1)]
-    {
+    for data in [
+        Data::new(12, 4000, 5, 1.0),
+        Data::new(13, 3500, 300, 1.0),
+        Data::new(14, 1500, 50, 0.1),
+        Data::new(24, 3500, 60, 0.4).with_flags(),
+    ] {
         let mut sparse = SparseRows::new(data.x[0].len());
         for row in &data.x {
             (0..).zip(row).for_each(|(feature, &value)| sparse.push(feature, value));
@@ -366,6 +387,61 @@ fn classes_alone_are_the_same_even_on_the_boundary() {
     let answers = predictor.predict(&rows, &control).unwrap();
     assert!(answers.values[34].abs() < 1e-7);
     assert_eq!(predictor.classify(&rows, &control).unwrap(), answers.classes);
+}
+
+#[test]
+fn many_classes_are_found_alone_as_by_a_vote_and_with_shared_values_as_without() {
+    for width in [6, 150] {
+        let data = Data::new(25, 1200, width, 1.0);
+        let labels: Vec<u32> =
+            data.values.iter().map(|value| (3.0 * value + 6.0).clamp(0.0, 11.0) as u32).collect();
+        let (rows, later) = (data.rows(), Data::new(26, 2000, width, 1.0).rows());
+        let set = TrainingSet {
+            rows: &rows,
+            targets: Targets::Classes { labels: &labels, count: 12 },
+            weights: &data.weights,
+        };
+        let [shared, apart] = [1 << 30, 1 << 20].map(|cache_bytes| {
+            let mut control = Control::default();
+            control.cache_bytes = cache_bytes;
+            let mut trainer =
+                Trainer::new(set, Kernel::Rbf { gamma: 1.0 / width as f64 }, 3, &control).unwrap();
+            let predictor =
+                Predictor::new(trainer.fit(Formulation::CSvc { c: 5.0 }, 1e-5).unwrap().svm);
+            let values = predictor.decision_values(&later, 0..20).unwrap();
+            assert_eq!(
+                predictor.classify(&later, &control).unwrap(),
+                predictor.predict(&later, &control).unwrap().classes
+            );
+            (values, control.progress().kernel_values)
+        });
+        assert!(shared.0.iter().zip(&apart.0).all(|(shared, apart)| (shared - apart).abs() < 3e-4));
+        assert!(width < 100 || shared.1 < apart.1);
+    }
+}
+
+#[test]
+fn repeated_rows_cost_no_more_kernel_values_than_the_distinct_ones() {
+    let mut data = Data::new(27, 1500, 4, 1.0).with_flags();
+    data.values.iter_mut().for_each(|value| *value = value.round());
+    for formulation in [
+        Formulation::CSvc { c: 2.0 },
+        Formulation::NuSvc { nu: 0.9 },
+        Formulation::EpsilonSvr { c: 2.0, epsilon: 0.1 },
+        Formulation::NuSvr { c: 2.0, nu: 0.5 },
+        Formulation::OneClass { nu: 0.3 },
+    ] {
+        let control = Control::default();
+        data.check_fit(data.fit(RBF, formulation, 1e-3, &control).unwrap(), formulation, 1e-3);
+        assert!(control.progress().kernel_values < 60_000, "{formulation:?}");
+    }
+}
+
+#[test]
+fn outlying_support_vectors_leave_every_decision_value_accurate() {
+    let mut data = Data::new(28, 1500, 4, 1.0);
+    data.x.iter_mut().step_by(300).for_each(|row| row.iter_mut().for_each(|value| *value += 70.0));
+    data.check(RBF, Formulation::EpsilonSvr { c: 10.0, epsilon: 0.1 }, 1e-3);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::pieces::Joinable;
 use super::{RowReader, Source, Width, nested_otherwise};
 use crate::error::{Error, Result};
 use crate::input::columns::{ColumnsBuilder, numbered};
@@ -58,7 +59,7 @@ impl<'de> Visitor<'de> for &mut Arrays<'_> {
                     count + 1
                 )));
             }
-            if row == 0 && outcome.is_ok() {
+            if self.width.first.is_none() && outcome.is_ok() {
                 outcome = self.builder.add_column((count + 1).to_string()).map(drop);
             }
             if outcome.is_ok() && count < self.builder.names().len() {
@@ -69,6 +70,16 @@ impl<'de> Visitor<'de> for &mut Arrays<'_> {
         Ok(outcome
             .and_then(|()| self.width.check(row, count))
             .and_then(|()| self.builder.end_row(count)))
+    }
+}
+
+impl Joinable for Arrays<'_> {
+    fn for_later(&self, piece: Source<'_>) -> Option<Self> {
+        Some(Self { builder: self.builder.empty_like(piece.count(b']')).ok()?, width: self.width })
+    }
+
+    fn append(&mut self, later: Self) -> Option<()> {
+        self.builder.append(later.builder).ok()
     }
 }
 
@@ -94,8 +105,9 @@ pub(super) fn read_arrays(
     bounds: Bounds<'_>,
 ) -> Result<Table> {
     let width = Width { first: None, allowed };
-    let mut arrays = Arrays { builder: ColumnsBuilder::new(source.count(b']'), bounds), width };
-    source.drive(&mut arrays)?;
+    let capacity = source.count(b']');
+    let (arrays, _) =
+        source.read_all(|| Ok(Arrays { builder: ColumnsBuilder::new(capacity, bounds), width }))?;
     arrays.builder.finish(false)
 }
 

@@ -3,6 +3,7 @@
 mod cells;
 mod frame;
 mod numbers;
+mod pieces;
 mod records;
 
 use std::fmt;
@@ -12,7 +13,7 @@ use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::options::Spec;
-use super::{Bounds, Document, Expected, Options, Table};
+use super::{Bounds, Document, Expected, Options, Payload, Table};
 use crate::error::{Error, Place, Result, quoted};
 
 pub use cells::read_flat_cells;
@@ -32,6 +33,8 @@ pub fn split(
     if body.trim_ascii_start().starts_with(b"[") {
         return Ok((body.clone(), None));
     }
+    let rows = rows_apart(body, bounds)?;
+    let body = rows.as_ref().map_or(body, |(_, rest)| rest);
     let _held = bounds.memory.reserve(fields_bytes(body))?;
     let fields = fields(body).map_err(|error| syntax_error(&error, body))?;
     let is_option =
@@ -74,7 +77,21 @@ pub fn split(
         )
         .field("x")
     };
+    let x = rows.as_ref().map(|(x, _)| x.clone()).or(x);
     Ok((x.ok_or_else(missing)?, y))
+}
+
+/// A long `x`, and the body with a stand-in for it, so that the rows are only parsed once.
+fn rows_apart(body: &Bytes, bounds: Bounds<'_>) -> Result<Option<(Bytes, Bytes)>> {
+    let Some(span) = pieces::find_long_list(body) else { return Ok(None) };
+    let held = bounds.memory.reserve(body.len() - span.len())?;
+    let rest = Payload::accounted([&body[..span.start], b"[[]]", &body[span.end..]].concat(), held);
+    let _held = bounds.memory.reserve(fields_bytes(&rest))?;
+    let is_it = |(name, value): &Field<'_>| {
+        matches!(name.as_str(), "x" | "X") && std::ptr::eq(value.get().as_ptr(), &rest[span.start])
+    };
+    let is_x = fields(&rest).is_ok_and(|fields| fields.iter().any(is_it));
+    Ok(is_x.then(|| (body.slice(span), rest)))
 }
 
 /// The fields of an object, in order and with any repeats.
@@ -145,7 +162,9 @@ pub fn read(document: &Document, expected: &Expected<'_>, bounds: Bounds<'_>) ->
         };
     let mut table = match frame::read(text, expected, bounds)? {
         Some(table) => table,
-        None => read_rows(source, expected, bounds)?,
+        None => {
+            read_rows(source, expected, bounds).map_err(|error| in_whole_body(error, document))?
+        }
     };
     if let Some(text) = &document.labels {
         let mut labels =
@@ -154,6 +173,14 @@ pub fn read(document: &Document, expected: &Expected<'_>, bounds: Bounds<'_>) ->
         table.labels = Some(labels.remove(0).cells);
     }
     Ok(table)
+}
+
+/// A syntax error in `x` is told by its line in the body that was sent.
+fn in_whole_body(error: Error, Document { sent, bytes, .. }: &Document) -> Error {
+    let is_part = sent.starts_with(b"{") && sent[1..].as_ptr_range().contains(&bytes.as_ptr());
+    let reread = || serde_json::from_slice::<serde::de::IgnoredAny>(sent).err();
+    let fault = (is_part && error.details.code == "invalid_json").then(reread).flatten();
+    fault.map_or(error, |fault| syntax_error(&fault, sent))
 }
 
 pub fn read_lines(text: &str, expected: &Expected<'_>, bounds: Bounds<'_>) -> Result<Table> {
@@ -246,7 +273,11 @@ impl<'a> Source<'a> {
     /// Feeds every row to `reader`, and returns how many there were.
     fn drive(self, reader: &mut impl RowReader) -> Result<usize> {
         use serde::de::DeserializeSeed as _;
-        let mut parser = serde_json::Deserializer::from_slice(self.text());
+        // Checking the whole at once spares the parser a check of each string.
+        let text = str::from_utf8(self.text()).map_err(|error| {
+            Error::unreadable("invalid_json", format!("the body is not valid JSON: {error}"))
+        })?;
+        let mut parser = serde_json::Deserializer::from_str(text);
         let mut driver = Driver { reader, row: 0, fault: None };
         let mut outcome = Ok(());
         match self {
@@ -280,6 +311,7 @@ impl<'a> Source<'a> {
 }
 
 /// Holds every row to the width of the first, or to one that the model takes.
+#[derive(Clone, Copy)]
 struct Width<'a> {
     first: Option<usize>,
     allowed: &'a [usize],

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use svm::{Rows, SparseRows};
 
+use super::pieces::Joinable;
 use super::{RowReader, Source, Width, nested_otherwise};
 use crate::error::{Error, Place, Result};
 use crate::input::{Bounds, Data, Expected, Table};
@@ -63,25 +64,33 @@ impl<'de> Visitor<'de> for Append<'_> {
 
 /// The numbers of a tensor, which is flat or a list of rows of `width`.
 pub fn read_flat_numbers(text: &[u8], width: usize) -> Result<Vec<f64>> {
-    let source = Source::List(text);
-    let mut values = Vec::with_capacity(source.count(b',') + 1);
-    if text.get(1..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b"[")) {
-        let mut dense = Dense { values, width: Width { first: None, allowed: &[] } };
-        source.drive(&mut dense)?;
-        return match dense.width.first {
-            Some(nested) if nested != width => Err(nested_otherwise(nested, width)),
-            _ => Ok(dense.values),
-        };
+    let is_nested = text.get(1..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b"["));
+    let (source, any) = (Source::List(text), Width { first: None, allowed: &[] });
+    let room = source.count(b',') + 1;
+    let (dense, _) = source
+        .read_all(|| Ok(Dense { values: Vec::with_capacity(room), width: any, is_nested }))?;
+    match dense.width.first {
+        Some(nested) if is_nested && nested != width => Err(nested_otherwise(nested, width)),
+        _ => Ok(dense.values),
     }
-    let read = Append { values: &mut values, depth: 1 }
-        .deserialize(&mut serde_json::Deserializer::from_slice(text));
-    read.map_err(|error| Error::unusable("invalid_rows", error.to_string()))?;
-    Ok(values)
 }
 
 struct Dense<'a> {
     values: Vec<f64>,
     width: Width<'a>,
+    /// Whether its rows are lists, and not single numbers.
+    is_nested: bool,
+}
+
+impl Joinable for Dense<'_> {
+    fn for_later(&self, _: Source<'_>) -> Option<Self> {
+        Some(Self { values: Vec::new(), ..*self })
+    }
+
+    fn append(&mut self, later: Self) -> Option<()> {
+        self.values.extend(later.values);
+        Some(())
+    }
 }
 
 impl RowReader for Dense<'_> {
@@ -91,7 +100,12 @@ impl RowReader for Dense<'_> {
         source: D,
     ) -> Result<Result<()>, D::Error> {
         let before = self.values.len();
-        source.deserialize_seq(Append { values: &mut self.values, depth: 1 })?;
+        let append = Append { values: &mut self.values, depth: self.is_nested.into() };
+        if self.is_nested {
+            source.deserialize_seq(append)
+        } else {
+            source.deserialize_any(append)
+        }?;
         Ok(self.width.check(row, self.values.len() - before))
     }
 }
@@ -104,11 +118,9 @@ pub(super) fn read_dense(
     let most =
         source.count(b',') + if let Source::Stream(_) = source { source.count(b']') } else { 1 };
     let held = bounds.memory.reserve(most * 8)?;
-    let mut dense = Dense {
-        values: Vec::with_capacity(most),
-        width: Width { first: None, allowed: &expected.widths },
-    };
-    let len = source.drive(&mut dense)?;
+    let width = Width { first: None, allowed: &expected.widths };
+    let (dense, len) = source
+        .read_all(|| Ok(Dense { values: Vec::with_capacity(most), width, is_nested: true }))?;
     let rows = Rows::dense(len, dense.width.first.unwrap_or(0), dense.values);
     Ok(Table::new(Data::Matrix(rows), held))
 }
@@ -118,6 +130,17 @@ pub(super) fn read_dense(
 pub(super) struct SparseRow {
     indices: Vec<serde_json::Number>,
     values: Vec<Option<f64>>,
+}
+
+impl Joinable for SparseRows {
+    fn for_later(&self, _: Source<'_>) -> Option<Self> {
+        Some(Self::new(0))
+    }
+
+    fn append(&mut self, later: Self) -> Option<()> {
+        SparseRows::append(self, &later);
+        Some(())
+    }
 }
 
 impl RowReader for SparseRows {
@@ -165,7 +188,6 @@ impl RowReader for SparseRows {
 pub(super) fn read_sparse(source: Source<'_>, bounds: Bounds<'_>) -> Result<Table> {
     let most = source.count(b',') / 2 + 1;
     let held = bounds.memory.reserve(most * 20)?;
-    let mut rows = SparseRows::with_capacity(0, most);
-    source.drive(&mut rows)?;
+    let (rows, _) = source.read_all(|| Ok(SparseRows::with_capacity(0, most)))?;
     Ok(Table::new(Data::Matrix(Rows::Sparse(rows)), held))
 }

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use svm::Reservation;
 
 use super::cells::{Text, push};
+use super::pieces::Joinable;
 use super::{RowReader, Source};
 use crate::error::{Error, Place, Result, quoted};
 use crate::input::columns::ColumnsBuilder;
@@ -30,7 +31,7 @@ struct Records<'a> {
     known: &'a [&'a str],
     most_columns: usize,
     /// The only keys to read, by their loose spellings.
-    chosen: Option<HashSet<String>>,
+    chosen: Option<&'a HashSet<String>>,
 }
 
 impl Records<'_> {
@@ -85,7 +86,7 @@ impl<'de> Visitor<'de> for &mut Records<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let (mut filled, mut fault) = (0, None);
         while let Some((Text(name), value)) = map.next_entry::<Text<'_>, &RawValue>()? {
-            if self.chosen.as_ref().is_some_and(|chosen| !chosen.contains(&loose_name(&name))) {
+            if self.chosen.is_some_and(|chosen| !chosen.contains(&loose_name(&name))) {
                 continue;
             }
             match self.column(name.trim(), filled) {
@@ -97,6 +98,24 @@ impl<'de> Visitor<'de> for &mut Records<'_> {
             filled += 1;
         }
         Ok(fault.map_or_else(|| self.builder.end_row(filled), Err))
+    }
+}
+
+impl Joinable for Records<'_> {
+    /// It has no room for a new key, so a piece with one is not read.
+    fn for_later(&self, piece: Source<'_>) -> Option<Self> {
+        Some(Self {
+            builder: self.builder.empty_like(piece.count(b'}')).ok()?,
+            exact: self.exact.clone(),
+            loose: self.loose.clone(),
+            known: self.known,
+            most_columns: self.exact.len(),
+            chosen: self.chosen,
+        })
+    }
+
+    fn append(&mut self, later: Self) -> Option<()> {
+        self.builder.append(later.builder).ok()
     }
 }
 
@@ -155,17 +174,18 @@ pub(super) fn read_records(
 ) -> Result<Table> {
     let capacity = source.count(b'}');
     let most_columns = FEW_CELLS.max(CELLS_PER_BYTE * source.text().len()) / capacity.max(1);
-    let read = |chosen: Option<HashSet<String>>| {
-        let mut records = Records {
-            builder: ColumnsBuilder::new(capacity, bounds),
-            exact: HashMap::default(),
-            loose: HashMap::default(),
-            known: &expected.names,
-            most_columns: if chosen.is_some() { usize::MAX } else { most_columns },
-            chosen,
+    let read = |chosen: Option<&HashSet<String>>| {
+        let new = || {
+            Ok(Records {
+                builder: ColumnsBuilder::new(capacity, bounds),
+                exact: HashMap::default(),
+                loose: HashMap::default(),
+                known: &expected.names,
+                most_columns: if chosen.is_some() { usize::MAX } else { most_columns },
+                chosen,
+            })
         };
-        source.drive(&mut records)?;
-        records.builder.finish(true)
+        source.read_all(new)?.0.builder.finish(true)
     };
     let refusal = match read(None) {
         Err(error) if error.details.code == "too_many_keys" => error,
@@ -183,5 +203,5 @@ pub(super) fn read_records(
     recurring.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     let commonest = recurring.into_iter().take(most_columns).map(|(key, _)| key);
     let chosen = commonest.chain(expected.names.iter().map(|name| loose_name(name))).collect();
-    Ok(Table { lone_keys: lone.len(), ..read(Some(chosen))? })
+    Ok(Table { lone_keys: lone.len(), ..read(Some(&chosen))? })
 }

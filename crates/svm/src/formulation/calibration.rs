@@ -3,7 +3,7 @@
 use super::setup::Examples;
 use super::{Folds, Formulation, Targets, Trainer, largest_feasible_nu};
 use crate::machine::Observation;
-use crate::{Error, Machine, Sigmoid, Svm, run_tasks};
+use crate::{Error, Machine, Precision, Sigmoid, Svm, run_tasks};
 
 impl Trainer<'_> {
     /// LIBSVM's number of folds for calibration.
@@ -69,16 +69,22 @@ impl Trainer<'_> {
     ) -> Result<Vec<f64>, Error> {
         let in_set = |&(at, term): &(u32, f64)| (svm.support_rows[at as usize], term);
         let terms: Vec<_> = machine.terms.iter().map(in_set).collect();
-        self.decision_values(&terms, machine.bias + self.dataset.centring_shift(&terms), rows)
+        self.decision_values(
+            Precision::F32,
+            &terms,
+            machine.bias + self.dataset.centring_shift(&terms),
+            rows,
+        )
     }
 
     fn decision_values(
         &self,
+        precision: Precision,
         terms: &[(u32, f64)],
         bias: f64,
         rows: &[u32],
     ) -> Result<Vec<f64>, Error> {
-        Ok(self.dataset.sums(terms, rows)?.into_iter().map(|sum| sum + bias).collect())
+        Ok(self.dataset.sums(precision, terms, rows)?.into_iter().map(|sum| sum + bias).collect())
     }
 
     /// No values if no machine can be trained without the held-out rows.
@@ -110,7 +116,9 @@ impl Trainer<'_> {
             other => other,
         };
         match self.solve(formulation, &formulation.set_up(training, tol)) {
-            Ok((solved, _)) => self.decision_values(&solved.terms, solved.bias, held_out),
+            Ok((solved, _)) => {
+                self.decision_values(solved.precision, &solved.terms, solved.bias, held_out)
+            }
             Err(Error::VanishingMargin) => Ok(vec![0.0; held_out.len()]),
             Err(error) => Err(error),
         }

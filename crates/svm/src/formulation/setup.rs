@@ -1,8 +1,12 @@
 //! Each kind of machine as a short set-up of the one problem, following LIBSVM.
 
 use super::Formulation;
-use crate::Error;
 use crate::solver::{Margin, Problem, Solution, Variable};
+use crate::{Error, Precision};
+
+/// The share of `tol` that ν-SVC is solved to. Its margin is only known to within the gap, and the
+/// whole solution is divided by that.
+const NU_SVC_TOLERANCE: f64 = 0.1;
 
 /// One machine's rows, with a target (±1 for two classes) and a weight for each.
 pub struct Examples {
@@ -20,6 +24,7 @@ pub struct Solved {
     pub gap: f64,
     pub iterations: u64,
     pub tube: Option<f64>,
+    pub precision: Precision,
 }
 
 impl Examples {
@@ -69,14 +74,13 @@ impl Formulation {
         let tol = match self {
             // With a tiny ν every output is below `tol`, and LIBSVM stops before it has begun.
             Self::OneClass { .. } => tol * share.min(1.0),
-            // The margin is only known to within the gap, and the whole solution is divided by it.
-            Self::NuSvc { .. } => tol / 10.0,
+            Self::NuSvc { .. } => tol * NU_SVC_TOLERANCE,
             _ => tol,
         };
         Problem {
-            rows: examples.rows.clone(),
-            start: fill(&variables, share),
-            variables,
+            rows: examples.rows.clone().into(),
+            start: fill(&variables, share).into(),
+            variables: variables.into(),
             tol,
             margin,
         }
@@ -95,8 +99,8 @@ impl Formulation {
             return Err(Error::VanishingMargin);
         }
         Ok(Solved {
-            terms: solution
-                .terms(problem)
+            terms: problem
+                .terms(&solution.beta)
                 .into_iter()
                 .map(|(row, beta)| (row, beta / margin))
                 .collect(),
@@ -104,6 +108,7 @@ impl Formulation {
             objective: solution.objective / (margin * margin),
             gap: solution.gap / margin,
             iterations: solution.iterations,
+            precision: solution.precision,
             tube: match self {
                 Self::EpsilonSvr { epsilon, .. } => Some(epsilon),
                 Self::NuSvr { .. } => Some(((positive - negative) / 2.0).max(0.0)),
@@ -117,8 +122,7 @@ impl Formulation {
 fn fill(variables: &[Variable], share: f64) -> Vec<f64> {
     let mut left = [share; 2];
     let start = |variable: &Variable| {
-        let (left, bound) =
-            (&mut left[usize::from(variable.group)], variable.lower + variable.upper);
+        let (left, bound) = (&mut left[variable.group()], variable.bound());
         let size = left.min(bound.abs());
         *left -= size;
         if size > 0.0 { size.copysign(bound) } else { 0.0 }

@@ -3,6 +3,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::setup::{Examples, Solved};
 use super::{Fit, Formulation, Summary, Targets, TrainingSet, largest_feasible_nu};
+use crate::index::{By, VariableId};
 use crate::kernel::Dataset;
 use crate::solver::{self, Problem};
 use crate::{
@@ -27,7 +28,13 @@ pub struct Trainer<'a> {
 /// What a machine takes while all are trained, beside its terms.
 const MACHINE_BYTES: usize = 320;
 
-type Seed = Vec<(u32, f64)>;
+/// A machine is expected to ask for so many lines and, unless it is linear, for this share of its rows'.
+const EXPECTED_LINES: f64 = 400.0;
+const EXPECTED_SHARE: f64 = 0.1;
+/// A seed is at its bound if it is off it by no more than this share.
+const AT_BOUND: f64 = 1e-14;
+
+type Seed = Vec<(VariableId, f64)>;
 
 impl<'a> Trainer<'a> {
     /// `fits` is about how many times each machine will be trained.
@@ -52,15 +59,16 @@ impl<'a> Trainer<'a> {
         if matches!(set.targets, Targets::Classes { .. }) && members.iter().any(Vec::is_empty) {
             return Err(Error::Invalid("every class needs a row"));
         }
-        // A machine asks for the lines of its support vectors and of some rows that fall back out.
-        let demand = |&(negative, positive): &(usize, usize)| {
-            let rows = (members[negative].len() + members[positive].len()) as f64;
-            let lines = if kernel == Kernel::Linear { 400.0 } else { 400.0 + 0.1 * rows };
-            rows * rows.min(lines) * fits as f64
+        let demand = |sizes: &[usize]| {
+            let of_machine = |&(negative, positive): &(usize, usize)| {
+                let rows = (sizes[negative] + sizes[positive]) as f64;
+                let share = if kernel == Kernel::Linear { 0.0 } else { EXPECTED_SHARE };
+                rows * rows.min(EXPECTED_LINES + share * rows)
+            };
+            fits as f64 * pairs.iter().map(of_machine).sum::<f64>()
         };
         let balanced = !matches!(set.targets, Targets::None);
-        let dataset =
-            Dataset::new(set.rows, kernel, balanced, pairs.iter().map(demand).sum(), control)?;
+        let dataset = Dataset::new(set.rows, kernel, balanced, &members, demand, control)?;
         Ok(Self {
             set,
             dataset,
@@ -107,7 +115,8 @@ impl<'a> Trainer<'a> {
             }
             let (mut solved, mut seed) = self.solve(formulation, &problem)?;
             seed.truncate(if self.keeps_seeds { seed.len() } else { 0 });
-            [&mut solved.terms, &mut seed].into_iter().for_each(Vec::shrink_to_fit);
+            solved.terms.shrink_to_fit();
+            seed.shrink_to_fit();
             held.lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .grow(size_of_val(&solved.terms[..]) + size_of_val(&seed[..]))?;
@@ -155,7 +164,8 @@ impl<'a> Trainer<'a> {
         let solution = solver::solve(&self.dataset, problem)?;
         self.dataset.control().finish_machine();
         let solved = formulation.interpret(problem, &solution)?;
-        Ok((solved, (0..).zip(solution.beta).filter(|&(_, beta)| beta != 0.0).collect()))
+        let beta = solution.beta.places().zip(solution.beta.iter().copied());
+        Ok((solved, beta.filter(|&(_, beta)| beta != 0.0).collect()))
     }
 
     /// Stores each support vector once, class by class, however many machines use it.
@@ -226,14 +236,14 @@ impl<'a> Trainer<'a> {
 /// Starts from an earlier solution whose bounds were `growth` times tighter. Variables that were
 /// at their bound mostly stay there, so everything grows with it; if none was, nothing changes.
 fn start_from(problem: &mut Problem, seed: &Seed, growth: f64) {
-    let bound =
-        |at: u32| problem.variables[at as usize].lower + problem.variables[at as usize].upper;
-    let was_at_bound = |&(at, beta): &(u32, f64)| (beta * growth / bound(at) - 1.0).abs() < 1e-14;
+    let bound = |at: VariableId| problem.variables[at].bound();
+    let was_at_bound =
+        |&(at, beta): &(VariableId, f64)| (beta * growth / bound(at) - 1.0).abs() < AT_BOUND;
     let sums_grow = problem.start.iter().any(|&beta| beta != 0.0);
     let grows = sums_grow || seed.iter().any(was_at_bound);
-    let mut start = vec![0.0; problem.start.len()];
+    let mut start = By::filled(problem.start.len(), 0.0);
     for entry @ &(at, beta) in seed {
-        start[at as usize] = if was_at_bound(entry) {
+        start[at] = if was_at_bound(entry) {
             bound(at)
         } else if grows {
             beta * growth

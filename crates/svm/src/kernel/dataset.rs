@@ -1,152 +1,234 @@
 //! What all the problems on one set of rows and one kernel share.
 
+use std::borrow::Cow;
+
 use super::gram::{Change, Gram};
-use super::simd::{Real, add_scaled, padded};
-use super::{Kernel, Layout, Operator, Panels, Samples, extended};
-use crate::{Control, Error, Reservation, Rows, Statistics};
+use super::matrix::Matrix;
+use super::simd::{Real, add_scaled};
+use super::{Kernel, Layout, Samples, extended};
+use crate::index::{Place, ProblemRow};
+use crate::parallel::for_each;
+use crate::precision::Exposure;
+use crate::{Control, Error, Precision, Reservation, Rows, Statistics};
 
 /// With so few rows, `f64` costs nothing that anyone would notice.
-const ALWAYS_F64: usize = 200;
-/// Fetching a scattered stored value costs about this many cycles.
-const STORED_CYCLES: f64 = 2.0;
+const FEW_ROWS: usize = 200;
+/// What finding repeats takes, and then what is known about each row.
+const BYTES_PER_ROW: usize = 48;
+/// Sums in a finer precision than the rows are held in convert so many terms at a time.
+const CONVERTED_AT_ONCE: usize = 1024;
 
 pub struct Dataset<'a> {
     rows: &'a Rows,
     control: &'a Control,
-    source: Source,
-    /// For each row, [`Kernel::rounding_scale`].
-    rounding_scales: Vec<f64>,
+    source: Source<'a>,
+    /// For each row the first that equals it, if enough of them repeat.
+    originals: Option<Vec<u32>>,
+    exposures: Vec<Exposure>,
     _held: Reservation,
 }
 
-enum Source {
-    /// `matrix` holds every kernel value, when the problems would compute most of them anyway.
+/// The rows in the first precision.
+enum Source<'a> {
+    /// `matrix` has each row's place in it.
     Single {
         layout: Layout,
         samples: Samples<f32>,
-        matrix: Option<Vec<f32>>,
+        matrix: Option<(Matrix, Vec<u32>)>,
     },
     Double {
         layout: Layout,
         samples: Samples<f64>,
     },
-    Precomputed(Vec<f64>),
+    Precomputed(Cow<'a, [f64]>),
+}
+
+/// Work on a kernel matrix, whichever type its values have.
+pub trait GramWork {
+    type Output;
+
+    fn run<T: Real>(self, gram: Gram<'_, T>) -> Result<Self::Output, Error>;
 }
 
 impl<'a> Dataset<'a> {
-    /// `demand` estimates how many kernel values the problems will ask for in all.
+    /// `groups` has the rows of each class. `demand` estimates, from how many distinct rows each has,
+    /// how many kernel values the problems will ask for in all.
     pub fn new(
         rows: &'a Rows,
         kernel: Kernel,
         balanced: bool,
-        demand: f64,
+        groups: &[Vec<u32>],
+        demand: impl FnOnce(&[usize]) -> f64,
         control: &'a Control,
     ) -> Result<Self, Error> {
         let len = rows.len();
         if kernel == Kernel::Precomputed {
-            let held = control.memory.reserve(len * len * 8)?;
-            let mut values = vec![0.0; len * len];
-            rows.iter().zip(values.chunks_mut(len)).for_each(|(row, line)| row.write_dense(line));
-            let rounding_scales = (0..len).map(|row| values[row * len + row].abs()).collect();
-            return Ok(Self {
-                rows,
-                control,
-                source: Source::Precomputed(values),
-                rounding_scales,
-                _held: held,
-            });
+            return Self::precomputed(rows, control);
         }
-        let mut held = control.memory.reserve(rows.width() * Statistics::BYTES_PER_FEATURE)?;
+        let mut held = control
+            .memory
+            .reserve(rows.width() * Statistics::BYTES_PER_FEATURE + len * BYTES_PER_ROW)?;
+        let originals = rows.originals();
         let layout = Layout::new(rows, kernel, balanced);
-        held.resize(rows.width() * 12 + layout.sample_bytes::<f32>(len))?;
-        let single = (len > ALWAYS_F64 && !layout.by_differences)
-            .then(|| Samples::<f32>::all(&layout, rows))
-            .filter(|samples| kernel.suits_f32(samples.largest_squared_norm()));
-
-        let (rounding_scales, source) = if let Some(samples) = single {
-            let (count, bytes) = ((len * len) as f64, len * padded(len) * 4);
-            let saves = demand * (layout.cycles_per_value - STORED_CYCLES)
-                > count * (layout.cycles_per_value + 1.0);
-            let mut matrix = None;
-            if saves
-                && bytes <= control.cache_bytes
-                && held.grow_if_plentiful(bytes + layout.panel_bytes::<f32>(len))
-            {
-                let all = samples.indices();
-                let panels = Panels::pack(&layout, &samples, &all);
-                matrix = Some(
-                    Operator { layout: &layout, samples: &samples, panels: &panels }
-                        .matrix(&all, control)?,
-                );
-            }
-            (rounding_scales(kernel, &samples), Source::Single { layout, samples, matrix })
+        let wanted = control.first_precision.unwrap_or(if len > FEW_ROWS {
+            layout.quickest()
         } else {
-            held.grow(layout.sample_bytes::<f32>(len))?;
-            let samples = Samples::<f64>::all(&layout, rows);
-            (rounding_scales(kernel, &samples), Source::Double { layout, samples })
+            Precision::F64
+        });
+        let mut hold = |precision| {
+            held.resize(
+                rows.width() * 12 + len * BYTES_PER_ROW + layout.sample_bytes(precision, len),
+            )
         };
-        match rounding_scales.iter().position(|scale| !scale.is_finite()) {
-            Some(row) => Err(Error::NotFinite { row }),
-            None => Ok(Self { rows, control, source, rounding_scales, _held: held }),
+        let mut single = None;
+        if let Some(precision) = [Precision::I16, Precision::F32]
+            .into_iter()
+            .find(|&it| it >= wanted && layout.allows(it))
+        {
+            hold(precision)?;
+            single = Some(Samples::<f32>::all(&layout, precision, rows))
+                .filter(|samples| kernel.suits_f32(samples.largest_squared_norm()));
         }
+        let (exposures, source) = if let Some(samples) = single {
+            let original =
+                |row: u32| originals.as_ref().map_or(row, |originals| originals[row as usize]);
+            let distinct = |rows: &'_ Vec<u32>| {
+                Vec::from_iter(rows.iter().copied().filter(|&row| original(row) == row))
+            };
+            let groups: Vec<Vec<u32>> = groups.iter().map(distinct).collect();
+            // Class by class, so that the values that one machine needs lie together.
+            let (order, sizes) = (groups.concat(), Vec::from_iter(groups.iter().map(Vec::len)));
+            let matrix = Matrix::if_worthwhile(&layout, &samples, &order, demand(&sizes), control)?
+                .map(|matrix| {
+                    let mut places = vec![0; len];
+                    (0..).zip(&order).for_each(|(place, &row)| places[row as usize] = place);
+                    (matrix, (0..len as u32).map(|row| places[original(row) as usize]).collect())
+                });
+            (samples.exposures(kernel), Source::Single { layout, samples, matrix })
+        } else {
+            hold(Precision::F64)?;
+            let samples = Samples::<f64>::all(&layout, Precision::F64, rows);
+            (samples.exposures(kernel), Source::Double { layout, samples })
+        };
+        match exposures.iter().position(|exposure| !exposure.is_finite()) {
+            Some(row) => Err(Error::NotFinite { row }),
+            None => Ok(Self { rows, control, source, originals, exposures, _held: held }),
+        }
+    }
+
+    fn precomputed(rows: &'a Rows, control: &'a Control) -> Result<Self, Error> {
+        let (len, mut held) = (rows.len(), control.memory.nothing());
+        let values = if let Rows::F64(values) = rows
+            && let Some(values) = values.as_slice()
+        {
+            Cow::Borrowed(values)
+        } else {
+            held.grow(len * len * size_of::<f64>())?;
+            let mut values = vec![0.0; len * len];
+            for_each(values.chunks_mut(len), (len * len) as f64, |row, line| {
+                rows.row(row).write_dense(line)
+            });
+            Cow::Owned(values)
+        };
+        let exposure =
+            |row: usize| Exposure::new(Kernel::Precomputed, values[row * len + row].abs(), 0.0);
+        let exposures = (0..len).map(exposure).collect();
+        Ok(Self {
+            rows,
+            control,
+            source: Source::Precomputed(values),
+            originals: None,
+            exposures,
+            _held: held,
+        })
+    }
+
+    pub fn originals(&self) -> Option<&[u32]> {
+        self.originals.as_deref()
     }
 
     pub fn control(&self) -> &'a Control {
         self.control
     }
 
-    pub fn rounding_scale(&self, row: u32) -> f64 {
-        self.rounding_scales[row as usize]
+    /// The cheapest that its rows are held in. Any finer one can be asked for too.
+    pub fn first_precision(&self) -> Precision {
+        match &self.source {
+            Source::Single { samples, .. } => samples.precision(),
+            Source::Double { .. } | Source::Precomputed(_) => Precision::F64,
+        }
     }
 
-    /// The `f32` matrix of the given rows, unless the data needs `f64`.
-    pub fn single<'b>(&'b self, rows: &'b [u32]) -> Option<Gram<'b, f32>> {
-        let Source::Single { layout, samples, matrix } = &self.source else { return None };
-        Some(match matrix {
-            Some(values) => Gram::stored(values, padded(self.rows.len()), rows, self.control),
-            None => Gram::computed(layout, samples, rows, self.control),
-        })
+    /// The typical error of a row's kernel values.
+    pub fn error(&self, precision: Precision, row: u32) -> f64 {
+        precision.error(self.exposures[row as usize])
     }
 
-    /// Runs `work` on the `f64` matrix of the given rows.
-    pub fn with_double<R>(
+    /// Runs `work` on the matrix of the given rows.
+    pub fn with_gram<W: GramWork>(
         &self,
+        precision: Precision,
         rows: &[u32],
-        work: impl FnOnce(Gram<'_, f64>) -> Result<R, Error>,
-    ) -> Result<R, Error> {
+        work: W,
+    ) -> Result<W::Output, Error> {
+        let control = self.control;
         match &self.source {
             Source::Precomputed(values) => {
-                work(Gram::stored(values, self.rows.len(), rows, self.control))
+                work.run(Gram::stored(values, self.rows.len(), rows, control))
             }
             Source::Double { layout, samples } => {
-                work(Gram::computed(layout, samples, rows, self.control))
+                work.run(Gram::computed(layout, samples, rows, control))
             }
-            Source::Single { layout, .. } => {
-                let _held = self.control.memory.reserve(layout.sample_bytes::<f64>(rows.len()))?;
-                let samples = Samples::chosen(layout, self.rows, rows);
-                work(Gram::computed(layout, &samples, &samples.indices(), self.control))
+            Source::Single { layout, samples, .. } if precision > samples.precision() => {
+                match precision {
+                    Precision::F64 => self.with_converted::<f64, W>(layout, precision, rows, work),
+                    Precision::I16 | Precision::F32 => {
+                        self.with_converted::<f32, W>(layout, precision, rows, work)
+                    }
+                }
+            }
+            Source::Single { matrix: Some((matrix, places)), .. } => {
+                let places: Vec<u32> = rows.iter().map(|&row| places[row as usize]).collect();
+                work.run(Gram::stored(&matrix.values, matrix.stride, &places, control))
+            }
+            Source::Single { layout, samples, .. } => {
+                work.run(Gram::computed(layout, samples, rows, control))
             }
         }
     }
 
-    /// Σ coefficient × K(row, target) for each target, in the working precision.
-    pub fn sums(&self, terms: &[(u32, f64)], targets: &[u32]) -> Result<Vec<f64>, Error> {
-        let (rows, changes, places) = as_problem(terms, targets);
-        match self.single(&rows) {
-            Some(gram) => gram.sums(&changes, &places),
-            None => self.with_double(&rows, |gram| gram.sums(&changes, &places)),
-        }
+    fn with_converted<T: Real, W: GramWork>(
+        &self,
+        layout: &Layout,
+        precision: Precision,
+        rows: &[u32],
+        work: W,
+    ) -> Result<W::Output, Error> {
+        let _held = self.control.memory.reserve(layout.sample_bytes(precision, rows.len()))?;
+        let samples = Samples::<T>::chosen(layout, precision, self.rows, rows);
+        work.run(Gram::computed(layout, &samples, &samples.indices(), self.control))
     }
 
-    /// [`sums`](Self::sums) in `f64`, for a few targets.
-    pub fn double_sums(&self, terms: &[(u32, f64)], targets: &[u32]) -> Result<Vec<f64>, Error> {
+    /// Σ coefficient × K(row, target) for each target.
+    pub fn sums(
+        &self,
+        precision: Precision,
+        terms: &[(u32, f64)],
+        targets: &[u32],
+    ) -> Result<Vec<f64>, Error> {
+        let at_once = if precision > self.first_precision() {
+            CONVERTED_AT_ONCE.max(targets.len())
+        } else {
+            usize::MAX
+        };
         let mut sums = vec![0.0; targets.len()];
-        for terms in terms.chunks(1024) {
-            let (rows, changes, places) = as_problem(terms, targets);
+        for terms in terms.chunks(at_once) {
+            let rows: Vec<u32> =
+                targets.iter().copied().chain(terms.iter().map(|&(row, _)| row)).collect();
             add_scaled(
                 &mut sums,
                 1.0,
-                &self.with_double(&rows, |gram| gram.sums(&changes, &places))?,
+                &self.with_gram(precision, &rows, Sums { targets: targets.len(), terms })?,
             );
         }
         Ok(sums)
@@ -175,14 +257,21 @@ impl<'a> Dataset<'a> {
     }
 }
 
-fn rounding_scales<T: Real>(kernel: Kernel, samples: &Samples<T>) -> Vec<f64> {
-    (0..samples.len() as u32).map(|row| kernel.rounding_scale(samples.squared_norm(row))).collect()
+/// On a matrix whose rows are the targets and then those of the terms.
+struct Sums<'a> {
+    targets: usize,
+    terms: &'a [(u32, f64)],
 }
 
-/// Terms and targets as a problem's rows, and the changes and places that refer to those.
-fn as_problem(terms: &[(u32, f64)], targets: &[u32]) -> (Vec<u32>, Vec<Change>, Vec<u32>) {
-    let rows = targets.iter().copied().chain(terms.iter().map(|&(row, _)| row)).collect();
-    let changes =
-        (targets.len() as u32..).zip(terms).map(|(row, &(_, amount))| Change { row, amount });
-    (rows, changes.collect(), (0..targets.len() as u32).collect())
+impl GramWork for Sums<'_> {
+    type Output = Vec<f64>;
+
+    fn run<T: Real>(self, gram: Gram<'_, T>) -> Result<Vec<f64>, Error> {
+        let change = |(row, &(_, amount)): (usize, &(u32, f64))| Change {
+            row: ProblemRow::new(row),
+            amount,
+        };
+        let changes: Vec<Change> = (self.targets..).zip(self.terms).map(change).collect();
+        gram.sums(&changes, &Vec::from_iter(ProblemRow::first(self.targets)))
+    }
 }

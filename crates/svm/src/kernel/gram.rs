@@ -1,41 +1,49 @@
-//! The kernel matrix of one problem, as the solver asks for it. Rows are the problem's own.
+//! The kernel matrix of one problem, as the solver asks for it. It keeps no values of its own.
 
 use super::Kernel;
-use super::cache::RowCache;
 use super::layout::Layout;
-use super::operator::{Operator, ROWS_PER_PIECE};
-use super::panels::{PANEL, Panels};
+use super::operator::Operator;
+use super::panels::Panels;
 use super::samples::Samples;
-use super::simd::{Aligned, Real, add_scaled, padded};
+use super::simd::{Aligned, Real, add_combination, add_scaled, padded};
 use super::weights::{Weights, cancelling_order};
-use crate::parallel::for_each_piece;
-use crate::{Control, Error};
+use crate::index::{Place, ProblemRow};
+use crate::parallel::{for_each, for_each_piece};
+use crate::{Control, Error, Reservation};
 
-/// A cheaper value is computed again faster than fresh memory for it is faulted in.
-const WORTH_CACHING: f64 = 12.0;
+/// Fetching a scattered stored value costs about this many cycles.
+pub const STORED_CYCLES: f64 = 2.0;
 /// Columns packed at once, which bounds the memory and the time between checks of the control.
 const PACKED_AT_ONCE: usize = 2048;
 const SUMS_PER_PIECE: usize = 1024;
+const LINES_PER_PIECE: usize = 16;
 
 /// A change in one row's coefficient.
 #[derive(Clone, Copy)]
 pub struct Change {
-    pub row: u32,
+    pub row: ProblemRow,
     pub amount: f64,
 }
 
+#[derive(Clone, Copy)]
 pub struct Gram<'a, T> {
     /// Each of the problem's rows in the source.
-    pub(super) index: &'a [u32],
-    pub(super) source: Source<'a, T>,
-    pub(super) cache: Option<RowCache<T>>,
-    pub(super) control: &'a Control,
+    index: &'a [u32],
+    source: Source<'a, T>,
+    pub control: &'a Control,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Source<'a, T> {
+enum Source<'a, T> {
     Computed { layout: &'a Layout, samples: &'a Samples<T> },
     Stored { values: &'a [T], stride: usize },
+}
+
+/// Some rows, ready to be the columns of lines.
+pub struct Columns<T> {
+    in_source: Vec<u32>,
+    /// Stored values need none.
+    panels: Option<(Panels<T>, Reservation)>,
 }
 
 impl<'a, T: Real> Gram<'a, T> {
@@ -45,22 +53,25 @@ impl<'a, T: Real> Gram<'a, T> {
         index: &'a [u32],
         control: &'a Control,
     ) -> Self {
-        let cache = (layout.kernel != Kernel::Linear)
-            .then(|| RowCache::new(index.len(), control.cache_bytes, control));
-        Self { index, source: Source::Computed { layout, samples }, cache, control }
+        Self { index, source: Source::Computed { layout, samples }, control }
     }
 
     pub fn stored(values: &'a [T], stride: usize, index: &'a [u32], control: &'a Control) -> Self {
-        Self { index, source: Source::Stored { values, stride }, cache: None, control }
+        Self { index, source: Source::Stored { values, stride }, control }
     }
 
-    pub fn control(&self) -> &'a Control {
-        self.control
+    pub fn len(&self) -> usize {
+        self.index.len()
     }
 
     /// A row's number in the source.
-    pub fn source_row(&self, row: u32) -> u32 {
-        self.index[row as usize]
+    #[inline]
+    pub fn source_row(&self, row: ProblemRow) -> u32 {
+        self.index[row.get()]
+    }
+
+    fn source_rows(&self, rows: &[ProblemRow]) -> Vec<u32> {
+        rows.iter().map(|&row| self.source_row(row)).collect()
     }
 
     /// For the linear kernel, its rows: changes then fold into one vector, and a sum costs one row.
@@ -73,150 +84,137 @@ impl<'a, T: Real> Gram<'a, T> {
         }
     }
 
-    /// The length of every row in the kernel's space, if they have one and the same.
-    pub fn row_length(&self) -> Option<f64> {
+    /// Whether every row has length 1 in the kernel's space.
+    pub fn has_unit_rows(&self) -> bool {
         matches!(self.source, Source::Computed { layout, .. } if layout.kernel.is_radial())
-            .then_some(1.0)
     }
 
-    fn is_costly(&self) -> bool {
-        matches!(self.source, Source::Computed { layout, .. } if layout.cycles_per_value >= WORTH_CACHING)
+    pub fn cycles_per_value(&self) -> f64 {
+        match self.source {
+            Source::Computed { layout, samples } => layout.cycles_per_value(samples.precision()),
+            Source::Stored { .. } => STORED_CYCLES,
+        }
     }
 
-    /// Makes the cache span the `active` rows. Costly lines span every row for as long as there is
-    /// room, because the rows set aside will need them when they catch up.
-    pub fn follow(&mut self, active: &[u32]) -> Result<(), Error> {
-        let Some(mut cache) = self.cache.take() else { return Ok(()) };
-        let all = (self.is_costly() && !cache.has_overflowed())
-            .then(|| Vec::from_iter(0..self.index.len() as u32));
-        cache.follow(all.as_deref().unwrap_or(active), |rows, columns| {
-            self.with(columns, rows, |operator, rows| operator.matrix(rows, self.control))
-        })?;
-        self.cache = Some(cache);
-        Ok(())
+    /// K(x, x), to within rounding of what a line holds.
+    pub fn on_diagonal(&self, row: ProblemRow) -> f64 {
+        let row = self.source_row(row);
+        match self.source {
+            Source::Computed { layout, samples } => {
+                layout.kernel.on_diagonal(samples.squared_norm(row))
+            }
+            Source::Stored { values, stride } => values[row as usize * (stride + 1)].f64(),
+        }
+    }
+
+    /// What so many rows take as [`Columns`].
+    pub fn column_bytes(&self, rows: usize) -> usize {
+        match self.source {
+            Source::Computed { layout, samples } => layout.panel_bytes(samples.precision(), rows),
+            Source::Stored { .. } => 0,
+        }
+    }
+
+    pub fn columns(&self, rows: &[ProblemRow]) -> Result<Columns<T>, Error> {
+        let (in_source, mut panels) = (self.source_rows(rows), None);
+        if let Source::Computed { layout, samples } = self.source {
+            let held = self.control.memory.reserve(self.column_bytes(rows.len()))?;
+            panels = Some((Panels::pack(layout, samples, &in_source), held));
+        }
+        Ok(Columns { in_source, panels })
+    }
+
+    /// A padded line over the `columns` for each row.
+    pub fn lines(
+        &self,
+        rows: &[ProblemRow],
+        columns: &Columns<T>,
+    ) -> Result<Vec<Aligned<T>>, Error> {
+        let (Source::Computed { layout, samples }, Some((panels, _))) =
+            (self.source, &columns.panels)
+        else {
+            return Ok(gather(
+                &Vec::from_iter(rows.iter().map(|&row| self.stored_line(row))),
+                &columns.in_source,
+            ));
+        };
+        let mut lines = new_lines(rows.len(), panels.len());
+        Operator { layout, samples, panels }.write_lines(
+            &self.source_rows(rows),
+            &mut lines,
+            self.control,
+        )?;
+        Ok(lines)
+    }
+
+    /// Over all the source's rows, if it is stored.
+    fn stored_line(&self, row: ProblemRow) -> &'a [T] {
+        let Source::Stored { values, stride } = self.source else { return &[] };
+        &values[self.source_row(row) as usize * stride..][..stride]
     }
 
     /// Σ amount × K(changed row, target) for each of the `targets`.
-    pub fn sums(&self, changes: &[Change], targets: &[u32]) -> Result<Vec<f64>, Error> {
+    pub fn sums(&self, changes: &[Change], targets: &[ProblemRow]) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; targets.len()];
         if changes.is_empty() || targets.is_empty() {
             return Ok(sums);
         }
-        if let Some((layout, samples)) = self.folded() {
-            let mut weights = vec![0.0; layout.head + layout.tail];
-            changes.iter().for_each(|change| {
-                samples.add_to(&mut weights, change.amount, self.index[change.row as usize])
-            });
-            self.in_pieces(&mut sums, layout.row_length, |first, sums| {
-                samples.project(
-                    &weights,
-                    &translate(self.index, &targets[first..][..sums.len()]),
-                    sums,
-                );
-            })?;
-        } else if let Source::Stored { values, stride } = self.source {
-            let line = |change: &Change| {
-                (change.amount, &values[self.index[change.row as usize] as usize * stride..])
-            };
-            self.add_gathered(
-                &changes.iter().map(line).collect::<Vec<_>>(),
-                &translate(self.index, targets),
-                &mut sums,
-            )?;
-        } else {
-            let mut changes = changes.to_vec();
-            if let Some((cache, places)) =
-                self.cache.as_ref().and_then(|cache| Some((cache, cache.places(targets)?)))
-            {
-                let mut lines = Vec::new();
-                changes.retain(|change| {
-                    cache.line(change.row).map(|line| lines.push((change.amount, line))).is_none()
-                });
-                self.add_gathered(&lines, &places, &mut sums)?;
+        let targets = self.source_rows(targets);
+        match self.source {
+            Source::Stored { .. } => {
+                self.in_pieces(&mut sums, changes.len() as f64, |first, sums| {
+                    for change in changes {
+                        let line = self.stored_line(change.row);
+                        let values = targets[first..].iter().map(|&at| line[at as usize].f64());
+                        sums.iter_mut()
+                            .zip(values)
+                            .for_each(|(sum, value)| *sum += change.amount * value);
+                    }
+                })?
             }
-            for order in
-                cancelling_order(changes.iter().map(|change| change.amount)).chunks(PACKED_AT_ONCE)
-            {
-                let changes = || order.iter().map(|&at| changes[at as usize]);
-                let columns: Vec<u32> = changes().map(|change| change.row).collect();
-                let weights =
-                    Weights::new([(0..).zip(changes().map(|change| change.amount))].into_iter());
-                self.with(&columns, targets, |operator, rows| {
-                    operator.add_sums(rows, &weights, &mut sums, self.control)
+            Source::Computed { layout, samples } if layout.kernel == Kernel::Linear => {
+                let mut weights = vec![0.0; layout.slot_count()];
+                changes.iter().for_each(|change| {
+                    samples.add_to(&mut weights, change.amount, self.source_row(change.row))
+                });
+                self.in_pieces(&mut sums, layout.row_len, |first, sums| {
+                    samples.project(&weights, &targets[first..], sums)
                 })?;
+            }
+            Source::Computed { layout, samples } => {
+                for order in cancelling_order(changes.iter().map(|change| change.amount))
+                    .chunks(PACKED_AT_ONCE)
+                {
+                    let changes = || order.iter().map(|&at| changes[at as usize]);
+                    let columns: Vec<u32> =
+                        changes().map(|change| self.source_row(change.row)).collect();
+                    let weights = Weights::new(
+                        [(0..).zip(changes().map(|change| change.amount))].into_iter(),
+                    );
+                    let _held = self.control.memory.reserve(self.column_bytes(columns.len()))?;
+                    let panels = &Panels::pack(layout, samples, &columns);
+                    Operator { layout, samples, panels }.add_sums(
+                        &targets,
+                        &weights,
+                        &mut sums,
+                        self.control,
+                    )?;
+                }
             }
         }
         Ok(sums)
     }
 
-    pub fn is_cached(&self, row: u32) -> bool {
-        self.cache.as_ref().is_some_and(|cache| cache.line(row).is_some())
-    }
-
-    /// Keeps the lines of a block over `rows`, if those are the cache's columns and there is room.
-    pub fn keep(&mut self, rows: &[u32], lines: Vec<Aligned<T>>) {
-        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.columns() == rows) {
-            rows.iter()
-                .zip(lines)
-                .filter(|(_, line)| !line.is_empty())
-                .for_each(|(&row, line)| cache.keep(row, line));
-        }
-    }
-
-    /// Completes some lines of a block over `rows` and keeps them, if they are costly and fit.
-    pub fn complete(&mut self, rows: &[u32], mut lines: Vec<(u32, &[T])>) -> Result<(), Error> {
-        let is_costly = self.is_costly();
-        let Some(mut cache) = self.cache.take_if(|_| is_costly) else { return Ok(()) };
-        lines.retain(|&(row, _)| cache.line(row).is_none() && cache.admit());
-        let (inside, mut is_inside) =
-            (cache.places(rows).unwrap_or_default(), vec![false; cache.columns().len()]);
-        inside.iter().for_each(|&place| is_inside[place as usize] = true);
-        let (outside, columns): (Vec<u32>, Vec<u32>) =
-            (0..).zip(cache.columns()).filter(|&(place, _)| !is_inside[place as usize]).unzip();
-        for lines in lines.chunks(4 * PANEL) {
-            let rest =
-                self.long_lines(&lines.iter().map(|&(row, _)| row).collect::<Vec<_>>(), &columns)?;
-            for (&(row, known), rest) in lines.iter().zip(rest) {
-                let mut line = Aligned::zeros(padded(is_inside.len()));
-                for (places, values) in [(&inside, known), (&outside, &*rest)] {
-                    places
-                        .iter()
-                        .zip(values)
-                        .for_each(|(&place, &value)| line[place as usize] = value);
-                }
-                cache.insert(row, line);
-            }
-        }
-        self.cache = Some(cache);
-        Ok(())
-    }
-
-    /// Adds Σ factor × line at each of `places`.
-    fn add_gathered(
-        &self,
-        lines: &[(f64, &[T])],
-        places: &[u32],
-        sums: &mut [f64],
-    ) -> Result<(), Error> {
-        self.in_pieces(sums, lines.len() as f64, |first, sums| {
-            let places = &places[first..][..sums.len()];
-            let is_run = places.windows(2).all(|pair| pair[1] == pair[0] + 1);
-            for &(factor, line) in lines {
-                if is_run {
-                    add_scaled(sums, factor, &line[places[0] as usize..]);
-                } else {
-                    sums.iter_mut()
-                        .zip(places)
-                        .for_each(|(sum, &place)| *sum += factor * line[place as usize].f64());
-                }
-            }
-        })
-    }
-
     /// Σ factor × line, over the first `len` values.
     pub fn combine(&self, lines: &[(f64, &[T])], len: usize) -> Result<Vec<f64>, Error> {
         let mut sums = vec![0.0; len];
-        self.add_gathered(lines, &Vec::from_iter(0..len as u32), &mut sums)?;
+        self.in_pieces(&mut sums, lines.len() as f64, |first, sums| {
+            let (fours, rest) = lines.as_chunks::<4>();
+            fours.iter().for_each(|four| {
+                add_combination(sums, four.map(|(factor, line)| (factor, &line[first..])))
+            });
+            rest.iter().for_each(|&(factor, line)| add_scaled(sums, factor, &line[first..]))
+        })?;
         Ok(sums)
     }
 
@@ -233,49 +231,25 @@ impl<'a, T: Real> Gram<'a, T> {
             Ok(())
         })
     }
-
-    /// Packs `columns` and calls `work` with the operator and the source's numbers for `rows`.
-    fn with<R: Default>(
-        &self,
-        columns: &[u32],
-        rows: &[u32],
-        work: impl FnOnce(Operator<'_, T>, &[u32]) -> Result<R, Error>,
-    ) -> Result<R, Error> {
-        let (Source::Computed { layout, samples }, false) =
-            (self.source, columns.is_empty() || rows.is_empty())
-        else {
-            return Ok(R::default());
-        };
-        let _held = self.control.memory.reserve(layout.panel_bytes::<T>(columns.len()))?;
-        let panels = Panels::pack(layout, samples, &translate(self.index, columns));
-        work(Operator { layout, samples, panels: &panels }, &translate(self.index, rows))
-    }
-
-    /// The lines of a few `rows` over many `columns`. The few are packed, so tiles are transposed.
-    fn long_lines(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<Aligned<T>>, Error> {
-        let mut lines: Vec<Aligned<T>> =
-            rows.iter().map(|_| Aligned::zeros(columns.len())).collect();
-        let mut parts: Vec<_> =
-            lines.iter_mut().map(|line| line.chunks_mut(ROWS_PER_PIECE)).collect();
-        let pieces =
-            std::iter::from_fn(|| parts.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
-        self.with(rows, columns, |operator, columns| {
-            operator.for_each_piece(columns, pieces, PANEL, self.control, |tile, parts| {
-                for (at, part) in
-                    parts[tile.first_column..].iter_mut().take(tile.stride).enumerate()
-                {
-                    for (out, line) in
-                        part[tile.first_row..].iter_mut().zip(tile.values.chunks_exact(tile.stride))
-                    {
-                        *out = line[at];
-                    }
-                }
-            })
-        })?;
-        Ok(lines)
-    }
 }
 
-pub(super) fn translate(index: &[u32], rows: &[u32]) -> Vec<u32> {
-    rows.iter().map(|&row| index[row as usize]).collect()
+fn new_lines<T: Real>(count: usize, len: usize) -> Vec<Aligned<T>> {
+    let mut lines: Vec<Aligned<T>> = (0..count).map(|_| Aligned::default()).collect();
+    // Clearing fresh memory costs as much as a cheap value.
+    for_each(lines.chunks_mut(LINES_PER_PIECE), (count * len) as f64 / 4.0, |_, lines| {
+        lines.fill_with(|| Aligned::zeros(padded(len)))
+    });
+    lines
+}
+
+/// For each long line, a padded one of its values at some `places`.
+pub fn gather<T: Real>(long: &[&[T]], places: &[u32]) -> Vec<Aligned<T>> {
+    let mut lines = new_lines(long.len(), places.len());
+    let pieces = lines.chunks_mut(LINES_PER_PIECE).zip(long.chunks(LINES_PER_PIECE));
+    for_each(pieces, (long.len() * places.len()) as f64 * STORED_CYCLES, |_, (lines, long)| {
+        for (line, long) in lines.iter_mut().zip(long) {
+            line.iter_mut().zip(places).for_each(|(out, &at)| *out = long[at as usize]);
+        }
+    });
+    lines
 }

@@ -1,99 +1,181 @@
 //! How a set of rows is centred and stored for the operator, decided from its values alone.
 
-use super::Kernel;
-use crate::rows::weighted_sum;
-use crate::{Rows, Statistics};
+use std::ops::Range;
 
-/// Rows are stored sparsely when at most this share of their values is set.
+use super::panels::PANEL;
+use super::{Kernel, quantised};
+use crate::rows::weighted_sum;
+use crate::{Precision, Rows, Statistics};
+
+/// Rows are stored sparsely when at most this share of their values is set, a flag counting less.
 const SPARSE_DENSITY: f64 = 0.3;
-/// A feature this common costs less as a dense strip than as a list of postings.
+/// A feature this common costs less as a dense strip than as a list of postings. A flag's strip is
+/// a quarter of the size, so it need be only a quarter as common.
 const HEAD_DENSITY: f64 = 0.03;
-/// With so few features, postings never repay their branches.
-const ALL_IN_HEAD: usize = 384;
+const FLAGS_PER_NUMBER: f64 = 4.0;
+/// With strips for so few features, postings never repay their branches.
+const ALL_IN_HEAD: f64 = 384.0;
+/// Fewer flags than this in a row do not repay turning bytes into numbers.
+const FEWEST_FLAGS: f64 = 3.0;
 /// Past this γ‖x‖², expanding ‖x−z‖² into inner products loses too much even in `f64`.
 const EXPANSION_LIMIT: f64 = 1e7;
-const DEEP: usize = 48;
+/// Differences need dense rows, which wider data would not fit in memory as.
 const WIDEST_FORCED_DENSE: usize = 4096;
+/// From so many dense features on, GEMM beats a plain loop, and `i16` repays its checks.
+const DEEP: usize = 48;
+const FEWEST_QUANTISED: usize = 32;
+
+/// What a kernel value costs in CPU cycles, as measured with AVX2: once, and for each product.
+mod cycles {
+    pub const VALUE: f64 = 0.7;
+    pub const DENSE: f64 = 1.0 / 14.0;
+    pub const QUANTISED: f64 = 1.0 / 25.0;
+    pub const HEAD: f64 = 1.0 / 10.0;
+    pub const FLAG: f64 = 1.0 / 40.0;
+    /// For each of a row's features in the tail, and for each that both rows have.
+    pub const CURSOR: f64 = 1.0 / 25.0;
+    pub const POSTING: f64 = 2.0;
+}
 
 pub const UNSEEN: u32 = u32::MAX;
 
-/// Features are renumbered into slots: first the head, which panels hold densely, then the tail.
+/// Features are renumbered into slots: the head, which panels hold densely; the flags, which are 0
+/// or 1 and held as bytes; and the tail, held as postings.
 pub struct Layout {
     pub kernel: Kernel,
     pub head: usize,
-    pub tail: usize,
+    pub flags: Range<usize>,
+    pub tail: Range<usize>,
     /// What is subtracted from the first slots.
     pub centre: Vec<f64>,
     /// Each feature's slot, or [`UNSEEN`]. `None` for dense rows, where the feature is the slot.
     pub slots: Option<Vec<u32>>,
     /// Whether the operator sums squared differences instead of products.
     pub by_differences: bool,
-    /// Roughly what one kernel value costs, in CPU cycles.
-    pub cycles_per_value: f64,
     /// Values stored per row, on average.
-    pub row_length: f64,
+    pub row_len: f64,
+    /// What the products of one kernel value cost in `f32`.
+    product_cycles: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    CentredHead,
+    Head,
+    Flags,
+    Tail,
 }
 
 impl Layout {
     /// `balanced` says that coefficients sum to zero, which lets a linear kernel be centred too.
     pub fn new(rows: &Rows, kernel: Kernel, balanced: bool) -> Self {
-        let statistics = Statistics::of(rows);
+        let (statistics, width) = (Statistics::of(rows), rows.width());
         let may_centre = kernel.is_radial() || kernel == Kernel::Linear && balanced;
-        let by_differences = rows.width() <= WIDEST_FORCED_DENSE
+        let by_differences = width <= WIDEST_FORCED_DENSE
             && matches!(kernel, Kernel::Rbf { gamma } if gamma * reach(&statistics) > EXPANSION_LIMIT);
-        if statistics.density() <= SPARSE_DENSITY && !by_differences {
-            return Self::sparse(&statistics, kernel, may_centre);
+        let is_binary = |feature: usize| statistics.ones[feature] == statistics.nonzeros[feature];
+        let total = |of: &dyn Fn(usize) -> f64| {
+            (0..width).map(|at| of(at) * statistics.density(at)).sum::<f64>()
+        };
+        // The linear kernel works on w, where a flag costs what any feature does.
+        let has_flags =
+            kernel != Kernel::Linear && total(&|at| is_binary(at).into()) >= FEWEST_FLAGS;
+        let is_flag = |feature: usize| has_flags && is_binary(feature);
+        let weight = |feature: usize| if is_flag(feature) { FLAGS_PER_NUMBER.recip() } else { 1.0 };
+        if total(&weight) <= SPARSE_DENSITY * width as f64 && !by_differences {
+            let present = (0..width).filter(|&feature| statistics.nonzeros[feature] > 0);
+            let has_tail = present.clone().map(weight).sum::<f64>() > ALL_IN_HEAD;
+            let section = |feature: usize| {
+                let (density, spread) = (
+                    statistics.density(feature),
+                    statistics.max[feature] - statistics.min[feature],
+                );
+                if has_tail && density < HEAD_DENSITY * weight(feature) {
+                    Section::Tail
+                } else if is_flag(feature) {
+                    Section::Flags
+                // Only a mostly set column can lie far from zero compared with its spread.
+                } else if may_centre && density > 0.5 && statistics.mean[feature].abs() > spread {
+                    Section::CentredHead
+                } else {
+                    Section::Head
+                }
+            };
+            return Self::sparse(
+                &statistics,
+                kernel,
+                present.map(|at| (section(at), at)).collect(),
+            );
         }
-        let width = rows.width();
         Self {
             kernel,
             head: width,
-            tail: 0,
+            flags: width..width,
+            tail: width..width,
             centre: if may_centre { statistics.mean } else { vec![0.0; width] },
             slots: None,
             by_differences,
-            cycles_per_value: 0.7 + width as f64 / 14.0,
-            row_length: width as f64,
+            row_len: width as f64,
+            product_cycles: width as f64 * cycles::DENSE,
         }
     }
 
-    fn sparse(statistics: &Statistics, kernel: Kernel, may_centre: bool) -> Self {
-        let density =
-            |feature: usize| f64::from(statistics.nonzeros[feature]) / statistics.rows as f64;
-        // Only a mostly set column can lie far from zero compared with its spread.
-        let is_centred = |feature: usize| {
-            let (min, max) = (statistics.min[feature], statistics.max[feature]);
-            may_centre && density(feature) > 0.5 && statistics.mean[feature].abs() > max - min
-        };
-        let mut present: Vec<usize> = (0..statistics.mean.len())
-            .filter(|&feature| statistics.nonzeros[feature] > 0)
-            .collect();
-        let all_in_head = present.len() <= ALL_IN_HEAD;
-        let in_head = |feature: usize| all_in_head || density(feature) >= HEAD_DENSITY;
-        present.sort_by_key(|&feature| (!is_centred(feature), !in_head(feature)));
-
+    fn sparse(statistics: &Statistics, kernel: Kernel, mut present: Vec<(Section, usize)>) -> Self {
+        present.sort_by_key(|&(section, _)| section);
         let mut slots = vec![UNSEEN; statistics.mean.len()];
-        for (slot, &feature) in present.iter().enumerate() {
-            slots[feature] = slot as u32;
-        }
-        let centred = present.iter().take_while(|&&feature| is_centred(feature));
-        let (head, tail) = present.split_at(present.partition_point(|&feature| in_head(feature)));
-        let total = |features: &[usize], power: i32| -> f64 {
-            features.iter().map(|&feature| density(feature).powi(power)).sum()
+        (0..).zip(&present).for_each(|(slot, &(_, feature))| slots[feature] = slot);
+        let start = |section| present.partition_point(|&(other, _)| other < section);
+        let product_cycles = |&(section, feature): &(Section, usize)| {
+            let density = statistics.density(feature);
+            density
+                * match section {
+                    Section::CentredHead | Section::Head => cycles::HEAD,
+                    Section::Flags => cycles::FLAG,
+                    Section::Tail => cycles::CURSOR + density * cycles::POSTING,
+                }
         };
+        let centred = &present[..start(Section::Head)];
         Self {
             kernel,
-            head: head.len(),
-            tail: tail.len(),
-            centre: centred.map(|&feature| statistics.mean[feature]).collect(),
+            head: start(Section::Flags),
+            flags: start(Section::Flags)..start(Section::Tail),
+            tail: start(Section::Tail)..present.len(),
+            centre: centred.iter().map(|&(_, feature)| statistics.mean[feature]).collect(),
             slots: Some(slots),
             by_differences: false,
-            cycles_per_value: 0.7
-                + total(head, 1) / 10.0
-                + total(tail, 1) / 25.0
-                + total(tail, 2) * 2.0,
-            row_length: total(&present, 1),
+            row_len: present.iter().map(|&(_, feature)| statistics.density(feature)).sum(),
+            product_cycles: present.iter().map(product_cycles).sum(),
         }
+    }
+
+    /// Whether its rows can be held in a precision at all.
+    pub fn allows(&self, precision: Precision) -> bool {
+        match precision {
+            Precision::I16 => {
+                self.slots.is_none() && self.kernel != Kernel::Linear && !self.by_differences
+            }
+            Precision::F32 => !self.by_differences,
+            Precision::F64 => true,
+        }
+    }
+
+    /// The precision in which its kernel values are quickest.
+    pub fn quickest(&self) -> Precision {
+        let quantises = self.head >= FEWEST_QUANTISED && quantised::is_accelerated();
+        if quantises { Precision::I16 } else { Precision::F32 }
+    }
+
+    /// Roughly what one kernel value costs.
+    pub fn cycles_per_value(&self, precision: Precision) -> f64 {
+        match precision {
+            Precision::I16 => cycles::VALUE + self.head as f64 * cycles::QUANTISED,
+            Precision::F32 => cycles::VALUE + self.product_cycles,
+            Precision::F64 => 2.0 * (cycles::VALUE + self.product_cycles),
+        }
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.tail.end
     }
 
     /// Whether rows are dense and long enough for GEMM to win.
@@ -122,17 +204,28 @@ impl Layout {
         self.centre.get(slot).copied().unwrap_or(0.0)
     }
 
-    /// The size of `rows` rows as [`Samples`](super::Samples) of `T`.
-    pub fn sample_bytes<T>(&self, rows: usize) -> usize {
-        let per_value = size_of::<T>() * if self.slots.is_some() { 2 } else { 1 };
-        rows * (24 + (self.row_length * per_value as f64) as usize)
+    /// The size of `rows` rows as [`Samples`](super::Samples).
+    pub fn sample_bytes(&self, precision: Precision, rows: usize) -> usize {
+        let per_value = value_bytes(precision) * if self.slots.is_some() { 2 } else { 1 };
+        rows * (48 + (self.row_len * per_value as f64) as usize)
     }
 
-    /// The size of `rows` rows as [`Panels`](super::Panels) of `T`, at most.
-    pub fn panel_bytes<T>(&self, rows: usize) -> usize {
-        let postings = if self.tail > 0 { self.sample_bytes::<T>(rows) + self.tail * 8 } else { 0 };
-        let kept = if self.keeps_columns() { self.sample_bytes::<T>(rows) } else { 0 };
-        (rows + 64) * (self.head + 1) * size_of::<T>() + postings + kept
+    /// The size of `rows` rows as [`Panels`](super::Panels), at most.
+    pub fn panel_bytes(&self, precision: Precision, rows: usize) -> usize {
+        let samples = self.sample_bytes(precision, rows);
+        let postings = if self.tail.is_empty() { 0 } else { samples + self.tail.len() * 8 };
+        let kept = if self.keeps_columns() { samples } else { 0 };
+        (rows + PANEL) * ((self.head + 4) * value_bytes(precision) + self.flags.len())
+            + postings
+            + kept
+    }
+}
+
+fn value_bytes(precision: Precision) -> usize {
+    match precision {
+        Precision::I16 => 2,
+        Precision::F32 => 4,
+        Precision::F64 => 8,
     }
 }
 

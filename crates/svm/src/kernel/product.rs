@@ -92,8 +92,8 @@ impl<T: Real> Strip<'_, T> {
                         );
                     }
                 }
-                Sample::Sparse { head, .. } => {
-                    for entry in head {
+                _ => {
+                    for entry in self.samples.head(row) {
                         let columns = &self.panel[entry.index as usize][offset..][..width];
                         add_feature::<T, S, DIFFERENCES>(simd, &mut sums, entry.value, columns);
                     }
@@ -133,13 +133,20 @@ pub struct TailCursors<'a, T> {
 }
 
 impl<'a, T: Real> TailCursors<'a, T> {
-    pub fn new(samples: &Samples<T>, rows: &[u32], panels: &'a Panels<T>) -> Self {
+    pub fn new(
+        samples: &Samples<T>,
+        rows: &[u32],
+        panels: &'a Panels<T>,
+        first_column: usize,
+    ) -> Self {
+        let postings = |slot: u32| match panels.postings(slot) {
+            all if first_column == 0 => all,
+            all => &all[all.partition_point(|posting| (posting.index as usize) < first_column)..],
+        };
         let (mut row_starts, mut cursors) = (vec![0], Vec::new());
         for &row in rows {
-            if let Sample::Sparse { tail, .. } = samples.get(row) {
-                let all = tail.iter().map(|entry| (entry.value, panels.postings(entry.index)));
-                cursors.extend(all.filter(|(_, postings)| !postings.is_empty()));
-            }
+            let all = samples.tail(row).iter().map(|entry| (entry.value, postings(entry.index)));
+            cursors.extend(all.filter(|(_, postings)| !postings.is_empty()));
             row_starts.push(cursors.len());
         }
         Self { row_starts, cursors }

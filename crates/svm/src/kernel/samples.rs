@@ -1,13 +1,16 @@
 //! Rows centred, renumbered and rounded for the operator.
 
-use std::convert::Infallible;
-
+use super::Kernel;
 use super::layout::{Layout, UNSEEN};
-use super::simd::{Real, add_scaled, arch, dot};
-use crate::parallel::for_each_piece;
-use crate::{Row, Rows};
+use super::quantised::{Pair, quantise};
+use super::simd::{Real, add_scaled, dot, vectorised};
+use crate::parallel::for_each;
+use crate::precision::Exposure;
+use crate::{Precision, Row, Rows};
 
 const ROWS_PER_PIECE: usize = 256;
+/// Converting a stored value costs about this many cycles.
+const CONVERSION_CYCLES: f64 = 2.0;
 
 #[derive(Clone, Copy, Default)]
 pub struct Entry<T> {
@@ -17,23 +20,29 @@ pub struct Entry<T> {
 
 pub enum Sample<'a, T> {
     Dense(&'a [T]),
-    /// Tail entries count their slots from the start of the tail.
-    Sparse {
-        head: &'a [Entry<T>],
-        tail: &'a [Entry<T>],
-    },
+    /// Its places on a grid, and the grid's step.
+    Quantised(&'a [Pair], f32),
+    /// By ascending slot.
+    Sparse(&'a [Entry<T>]),
+}
+
+/// Where a sparse row's head, flags and tail lie among the entries.
+#[derive(Clone, Copy)]
+struct Sections {
+    bounds: [usize; 4],
+    /// Whether its values among the flags are all 1, as those of the layout's own rows are.
+    has_plain_flags: bool,
 }
 
 enum Storage<T> {
     Dense(Vec<T>),
-    /// `bounds` holds, for each row, where its head and then its tail begin in `entries`.
-    Sparse {
-        bounds: Vec<usize>,
-        entries: Vec<Entry<T>>,
-    },
+    Quantised { pairs: Vec<Pair>, steps: Vec<f32> },
+    Sparse { sections: Vec<Sections>, entries: Vec<Entry<T>> },
 }
 
+/// `T` is `f64` for that precision, and `f32` for the others.
 pub struct Samples<T> {
+    precision: Precision,
     head: usize,
     storage: Storage<T>,
     /// ‖x‖²/2, with the features that the layout has no slot for.
@@ -43,9 +52,10 @@ pub struct Samples<T> {
 }
 
 impl<T: Real> Samples<T> {
-    /// Converts `count` rows, the i-th being `rows.row(index(i))`.
+    /// Converts `count` rows, the i-th being `rows.row(index(i))`, to a precision that the layout allows.
     pub fn new(
         layout: &Layout,
+        precision: Precision,
         rows: &Rows,
         count: usize,
         index: impl Fn(usize) -> usize + Sync,
@@ -58,44 +68,52 @@ impl<T: Real> Samples<T> {
                 let wider = (0..count)
                     .filter(|&at| rows.width() > layout.head && row(at).width() > layout.head);
                 unseen.extend(wider.map(|at| (at as u32, squares_beyond(row(at), layout.head))));
-                dense(layout, row, &mut half_norms)
+                if precision == Precision::I16 {
+                    quantised(layout, row, &mut half_norms)
+                } else {
+                    dense(layout, row, &mut half_norms)
+                }
             }
-            Some(slots) => sparse(layout, slots, row, &mut half_norms, &mut unseen),
+            Some(slots) => {
+                let cycles = (count * rows.stored() / rows.len().max(1)) as f64 * CONVERSION_CYCLES;
+                sparse(layout, slots, row, cycles, &mut half_norms, &mut unseen)
+            }
         };
         for &(row, squares) in &unseen {
             half_norms[row as usize] += T::of(squares / 2.0);
         }
-        Self { head: layout.head, storage, half_norms, unseen }
+        Self { precision, head: layout.head, storage, half_norms, unseen }
     }
 
-    pub fn all(layout: &Layout, rows: &Rows) -> Self {
-        Self::new(layout, rows, rows.len(), |at| at)
+    pub fn all(layout: &Layout, precision: Precision, rows: &Rows) -> Self {
+        Self::new(layout, precision, rows, rows.len(), |at| at)
     }
 
-    pub fn chosen(layout: &Layout, rows: &Rows, chosen: &[u32]) -> Self {
-        Self::new(layout, rows, chosen.len(), |at| chosen[at] as usize)
+    pub fn chosen(layout: &Layout, precision: Precision, rows: &Rows, chosen: &[u32]) -> Self {
+        Self::new(layout, precision, rows, chosen.len(), |at| chosen[at] as usize)
     }
 
     /// A copy of some rows, all of whose features have slots.
     pub fn select(&self, rows: &[u32]) -> Self {
-        let (mut values, mut bounds, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        for &row in rows {
-            match self.get(row) {
-                Sample::Dense(own) => values.extend_from_slice(own),
-                Sample::Sparse { head, tail } => {
-                    bounds.extend([entries.len(), entries.len() + head.len()]);
-                    entries.extend(head.iter().chain(tail));
+        let storage = match &self.storage {
+            Storage::Dense(values) => Storage::Dense(select_lines(values, self.head, rows)),
+            Storage::Quantised { pairs, steps } => Storage::Quantised {
+                pairs: select_lines(pairs, self.head.div_ceil(2), rows),
+                steps: select_lines(steps, 1, rows),
+            },
+            Storage::Sparse { sections: all_sections, entries: all_entries } => {
+                let (mut sections, mut entries) = (Vec::new(), Vec::new());
+                for own @ Sections { bounds: [start, .., end], .. } in
+                    rows.iter().map(|&row| all_sections[row as usize])
+                {
+                    sections.push(own.starting_at(entries.len()));
+                    entries.extend_from_slice(&all_entries[start..end]);
                 }
+                Storage::Sparse { sections, entries }
             }
-        }
-        let storage = if bounds.is_empty() {
-            Storage::Dense(values)
-        } else {
-            bounds.push(entries.len());
-            Storage::Sparse { bounds, entries }
         };
-        let half_norms = rows.iter().map(|&row| self.half_norm(row)).collect();
-        Self { head: self.head, storage, half_norms, unseen: Vec::new() }
+        let half_norms = select_lines(&self.half_norms, 1, rows);
+        Self { precision: self.precision, head: self.head, storage, half_norms, unseen: Vec::new() }
     }
 
     /// From differences, to a row that has the same layout and a slot for every feature.
@@ -106,12 +124,23 @@ impl<T: Real> Samples<T> {
                 (Sample::Dense(a), Sample::Dense(b)) => {
                     a.iter().zip(b).map(|(a, b)| (a.f64() - b.f64()).powi(2)).sum()
                 }
-                (
-                    Sample::Sparse { head, tail },
-                    Sample::Sparse { head: other_head, tail: other_tail },
-                ) => squared_differences(head, other_head) + squared_differences(tail, other_tail),
-                _ => unreachable!("one layout stores all rows alike"),
+                (Sample::Quantised(a, a_step), Sample::Quantised(b, b_step)) => {
+                    let difference = |(&a, &b): (&i16, &i16)| {
+                        f64::from(a) * a_step.f64() - f64::from(b) * b_step.f64()
+                    };
+                    a.as_flattened()
+                        .iter()
+                        .zip(b.as_flattened())
+                        .map(|pair| difference(pair).powi(2))
+                        .sum()
+                }
+                (Sample::Sparse(a), Sample::Sparse(b)) => squared_differences(a, b),
+                _ => unreachable!("one layout and precision store all rows alike"),
             }
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.precision
     }
 
     pub fn len(&self) -> usize {
@@ -127,11 +156,47 @@ impl<T: Real> Samples<T> {
         let row = row as usize;
         match &self.storage {
             Storage::Dense(values) => Sample::Dense(&values[row * self.head..][..self.head]),
-            Storage::Sparse { bounds, entries } => Sample::Sparse {
-                head: &entries[bounds[2 * row]..bounds[2 * row + 1]],
-                tail: &entries[bounds[2 * row + 1]..bounds[2 * row + 2]],
-            },
+            Storage::Quantised { .. } => {
+                let (pairs, step) = self.quantised(row as u32);
+                Sample::Quantised(pairs, step)
+            }
+            Storage::Sparse { sections, entries } => {
+                let [start, .., end] = sections[row].bounds;
+                Sample::Sparse(&entries[start..end])
+            }
         }
+    }
+
+    /// A row's places on its grid and the grid's step, or nothing in another precision.
+    #[inline(always)]
+    pub fn quantised(&self, row: u32) -> (&[Pair], f32) {
+        let Storage::Quantised { pairs, steps } = &self.storage else { return (&[], 0.0) };
+        let len = self.head.div_ceil(2);
+        (&pairs[row as usize * len..][..len], steps[row as usize])
+    }
+
+    #[inline(always)]
+    fn section(&self, row: u32, section: usize) -> (&[Entry<T>], bool) {
+        let Storage::Sparse { sections, entries } = &self.storage else { return (&[], true) };
+        let Sections { bounds, has_plain_flags } = &sections[row as usize];
+        (&entries[bounds[section]..bounds[section + 1]], *has_plain_flags)
+    }
+
+    /// A sparse row's entries in the layout's head.
+    #[inline(always)]
+    pub fn head(&self, row: u32) -> &[Entry<T>] {
+        self.section(row, 0).0
+    }
+
+    /// Its entries among the flags, and whether they are all 1.
+    #[inline(always)]
+    pub fn flags(&self, row: u32) -> (&[Entry<T>], bool) {
+        self.section(row, 1)
+    }
+
+    #[inline(always)]
+    pub fn tail(&self, row: u32) -> &[Entry<T>] {
+        self.section(row, 2).0
     }
 
     /// Dense `rows`, one after another: in place if they already are, and otherwise in `space`.
@@ -156,6 +221,15 @@ impl<T: Real> Samples<T> {
         2.0 * self.half_norm(row).f64()
     }
 
+    pub fn exposures(&self, kernel: Kernel) -> Vec<Exposure> {
+        // Unless rows are centred, equal values are rounded alike, and their errors add up.
+        let accord = if kernel.is_radial() { 1.0 } else { (self.head as f64).sqrt() };
+        let exposure = |row| {
+            Exposure::new(kernel, self.squared_norm(row), accord * self.quantised(row).1.f64())
+        };
+        (0..self.len() as u32).map(exposure).collect()
+    }
+
     pub fn largest_squared_norm(&self) -> f64 {
         self.half_norms.iter().fold(0.0, |largest, half| (2.0 * half.f64()).max(largest))
     }
@@ -164,22 +238,21 @@ impl<T: Real> Samples<T> {
     pub fn add_to(&self, weights: &mut [f64], factor: f64, row: u32) {
         match self.get(row) {
             Sample::Dense(values) => add_scaled(weights, factor, values),
-            Sample::Sparse { head, tail } => {
-                for (entries, first) in [(head, 0), (tail, self.head)] {
-                    for entry in entries {
-                        weights[first + entry.index as usize] += factor * entry.value.f64();
-                    }
+            Sample::Sparse(entries) => {
+                for entry in entries {
+                    weights[entry.index as usize] += factor * entry.value.f64();
                 }
             }
+            Sample::Quantised(..) => unreachable!("the linear kernel is never quantised"),
         }
     }
 
     /// Each row's inner product with `weights`, taken in `f64`.
     pub fn project(&self, weights: &[f64], rows: &[u32], out: &mut [f64]) {
-        arch().dispatch(
+        vectorised(
             #[inline(always)]
             || {
-                for (&row, out) in rows.iter().zip(out) {
+                for (&row, out) in rows.iter().zip(&mut *out) {
                     *out = self.dot(weights, row);
                 }
             },
@@ -205,16 +278,27 @@ impl<T: Real> Samples<T> {
                 sum += ((sums[0] + sums[4]) + (sums[2] + sums[6]))
                     + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
             }
-            Sample::Sparse { head, tail } => {
-                for (entries, weights) in [(head, weights), (tail, &weights[self.head..])] {
-                    for entry in entries {
-                        sum += entry.value.f64() * weights[entry.index as usize];
-                    }
+            Sample::Sparse(entries) => {
+                for entry in entries {
+                    sum += entry.value.f64() * weights[entry.index as usize];
                 }
             }
+            Sample::Quantised(..) => unreachable!("the linear kernel is never quantised"),
         }
         sum
     }
+}
+
+impl Sections {
+    fn starting_at(self, start: usize) -> Self {
+        Self { bounds: self.bounds.map(|bound| bound - self.bounds[0] + start), ..self }
+    }
+}
+
+fn select_lines<V: Copy>(values: &[V], len: usize, rows: &[u32]) -> Vec<V> {
+    let mut chosen = Vec::with_capacity(rows.len() * len);
+    rows.iter().for_each(|&row| chosen.extend_from_slice(&values[row as usize * len..][..len]));
+    chosen
 }
 
 fn squares_beyond(row: Row<'_>, width: usize) -> f64 {
@@ -237,71 +321,165 @@ fn squared_differences<T: Real>(a: &[Entry<T>], b: &[Entry<T>]) -> f64 {
     sum + b.map(|lone| lone.value.f64().powi(2)).sum::<f64>()
 }
 
+/// Hands `round` each centred row its place in `outs` and a scratch. It rounds the row in place as it stores it.
+fn convert_densely<'a, T: Real, Out: Send>(
+    layout: &Layout,
+    row: impl Fn(usize) -> Row<'a> + Sync,
+    outs: impl Iterator<Item = Out>,
+    half_norms: &mut [T],
+    round: impl Fn(&mut [f64], &mut Out, &mut Vec<f64>) + Sync,
+) {
+    let cycles = (half_norms.len() * layout.head) as f64 * CONVERSION_CYCLES;
+    let mut outs: Vec<_> = outs.zip(half_norms).collect();
+    for_each(outs.chunks_mut(ROWS_PER_PIECE), cycles, |piece, outs| {
+        let (mut values, mut scratch) = (vec![0.0; layout.head], Vec::new());
+        for (at, (out, half_norm)) in (piece * ROWS_PER_PIECE..).zip(outs) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    row(at).write_dense(&mut values);
+                    values
+                        .iter_mut()
+                        .zip(&layout.centre)
+                        .for_each(|(value, centre)| *value -= centre);
+                    round(&mut values, out, &mut scratch);
+                },
+            );
+            // Differences already cover the features that both sides have.
+            **half_norm =
+                T::of(if layout.by_differences { 0.0 } else { dot(&values, &values) / 2.0 });
+        }
+    });
+}
+
 fn dense<'a, T: Real>(
     layout: &Layout,
     row: impl Fn(usize) -> Row<'a> + Sync,
     half_norms: &mut [T],
 ) -> Storage<T> {
-    let width = layout.head;
-    let mut values = bytemuck::zeroed_vec::<T>(half_norms.len() * width);
-    let cycles = values.len() as f64;
-    let pieces =
-        values.chunks_mut(ROWS_PER_PIECE * width).zip(half_norms.chunks_mut(ROWS_PER_PIECE));
-    let Ok(()) = for_each_piece(pieces, cycles, |piece, (values, half_norms)| {
-        let mut exact = vec![0.0; width];
-        for (at, (out, half_norm)) in values.chunks_mut(width).zip(half_norms).enumerate() {
-            let row = row(piece * ROWS_PER_PIECE + at);
-            row.write_dense(&mut exact);
-            for ((out, exact), centre) in out.iter_mut().zip(&mut exact).zip(&layout.centre) {
-                *out = T::of(*exact - centre);
-                *exact = out.f64();
+    let mut values = bytemuck::zeroed_vec::<T>(half_norms.len() * layout.head);
+    convert_densely(
+        layout,
+        row,
+        values.chunks_mut(layout.head),
+        half_norms,
+        #[inline(always)]
+        |values, out, _| {
+            for (out, value) in out.iter_mut().zip(values) {
+                *out = T::of(*value);
+                *value = out.f64();
             }
-            // Differences already cover the features that both sides have.
-            let norm = if layout.by_differences { 0.0 } else { dot(&exact, &exact) };
-            *half_norm = T::of(norm / 2.0);
-        }
-        Ok::<(), Infallible>(())
-    });
+        },
+    );
     Storage::Dense(values)
+}
+
+fn quantised<'a, T: Real>(
+    layout: &Layout,
+    row: impl Fn(usize) -> Row<'a> + Sync,
+    half_norms: &mut [T],
+) -> Storage<T> {
+    let (count, len) = (half_norms.len(), layout.head.div_ceil(2));
+    let (mut pairs, mut steps) = (bytemuck::zeroed_vec::<Pair>(count * len), vec![0.0; count]);
+    let outs = pairs.chunks_mut(len).zip(&mut steps);
+    convert_densely(
+        layout,
+        row,
+        outs,
+        half_norms,
+        #[inline(always)]
+        |values, (pairs, step), scratch| **step = quantise(values, pairs, scratch),
+    );
+    Storage::Quantised { pairs, steps }
+}
+
+/// Some sparse rows, converted.
+#[derive(Default)]
+struct Piece<T> {
+    sections: Vec<Sections>,
+    entries: Vec<Entry<T>>,
+    unseen: Vec<(u32, f64)>,
 }
 
 fn sparse<'a, T: Real>(
     layout: &Layout,
     slots: &[u32],
-    row: impl Fn(usize) -> Row<'a>,
+    row: impl Fn(usize) -> Row<'a> + Sync,
+    cycles: f64,
     half_norms: &mut [T],
-    all_unseen: &mut Vec<(u32, f64)>,
+    unseen: &mut Vec<(u32, f64)>,
 ) -> Storage<T> {
-    let mut bounds = Vec::with_capacity(2 * half_norms.len() + 1);
-    let mut entries =
-        Vec::with_capacity((layout.row_length * half_norms.len() as f64) as usize + 1);
-    let mut tail = Vec::new();
-    for (at, half_norm) in half_norms.iter_mut().enumerate() {
-        let first = entries.len();
+    let count = half_norms.len();
+    let room = |rows: usize| Vec::with_capacity((layout.row_len * rows as f64) as usize + 1);
+    let (mut sections, mut entries) = (Vec::with_capacity(count), room(count));
+    // Only a few pieces at a time are held beside the whole.
+    let at_once = 4 * rayon::current_num_threads() * ROWS_PER_PIECE;
+    for (first, half_norms) in (0..).step_by(at_once).zip(half_norms.chunks_mut(at_once)) {
+        let mut pieces: Vec<Piece<T>> = half_norms
+            .chunks(ROWS_PER_PIECE)
+            .map(|rows| Piece { entries: room(rows.len()), ..Piece::default() })
+            .collect();
+        let share = half_norms.len() as f64 / count as f64;
+        for_each(
+            pieces.iter_mut().zip(half_norms.chunks_mut(ROWS_PER_PIECE)),
+            share * cycles,
+            |at, (piece, half_norms)| {
+                let mut later = Default::default();
+                for (number, half_norm) in (first + at * ROWS_PER_PIECE..).zip(half_norms) {
+                    *half_norm = vectorised(
+                        #[inline(always)]
+                        || piece.push(layout, slots, number, row(number), &mut later),
+                    );
+                }
+            },
+        );
+        for piece in pieces {
+            sections.extend(
+                piece.sections.iter().map(|own| own.starting_at(entries.len() + own.bounds[0])),
+            );
+            entries.extend(piece.entries);
+            unseen.extend(piece.unseen);
+        }
+    }
+    Storage::Sparse { sections, entries }
+}
+
+impl<T: Real> Piece<T> {
+    /// Returns half the row's squared norm. `later` is room for its flags and its tail.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        layout: &Layout,
+        slots: &[u32],
+        number: usize,
+        row: Row<'_>,
+        later: &mut [Vec<Entry<T>>; 2],
+    ) -> T {
+        let (entries, [flags, tail]) = (&mut self.entries, later);
+        let (start, mut unseen) = (entries.len(), 0.0);
         let absent = |(index, centre): (u32, &f64)| Entry { index, value: T::of(-centre) };
         entries.extend((0..).zip(&layout.centre).map(absent));
-        let mut unseen = 0.0;
-        row(at).for_each(|feature, value| {
-            if value == 0.0 {
-                return;
-            }
+        row.for_each_nonzero(|feature, value| {
             let index = slots.get(feature).copied().unwrap_or(UNSEEN);
-            if let Some(centre) = layout.centre.get(index as usize) {
-                entries[first + index as usize].value = T::of(value - centre);
-            } else if (index as usize) < layout.head {
-                entries.push(Entry { index, value: T::of(value) });
-            } else if index != UNSEEN {
-                tail.push(Entry { index: index - layout.head as u32, value: T::of(value) });
-            } else {
-                unseen += value * value;
+            let (slot, entry) = (index as usize, Entry { index, value: T::of(value) });
+            match layout.centre.get(slot) {
+                Some(centre) => entries[start + slot].value = T::of(value - centre),
+                None if slot < layout.head => entries.push(entry),
+                None if slot < layout.flags.end => flags.push(entry),
+                None if index != UNSEEN => tail.push(entry),
+                None => unseen += value * value,
             }
         });
-        bounds.extend([first, entries.len()]);
-        entries.append(&mut tail);
-        let seen: f64 = entries[first..].iter().map(|entry| entry.value.f64().powi(2)).sum();
-        *half_norm = T::of(seen / 2.0);
-        all_unseen.extend((unseen != 0.0).then_some((at as u32, unseen)));
+        let (head_end, has_plain_flags) =
+            (entries.len(), flags.iter().all(|entry| entry.value.f64() == 1.0));
+        entries.append(flags);
+        let flags_end = entries.len();
+        entries.append(tail);
+        self.sections.push(Sections {
+            bounds: [start, head_end, flags_end, entries.len()],
+            has_plain_flags,
+        });
+        self.unseen.extend((unseen != 0.0).then_some((number as u32, unseen)));
+        T::of(entries[start..].iter().map(|entry| entry.value.f64().powi(2)).sum::<f64>() / 2.0)
     }
-    bounds.push(entries.len());
-    Storage::Sparse { bounds, entries }
 }

@@ -8,6 +8,8 @@ use pulp::{Arch, Simd};
 /// Vectorised slices are padded to a multiple of this: the lanes of the widest vector.
 pub const PADDING: usize = 16;
 
+const CACHE_LINE: usize = 64;
+
 pub fn padded(len: usize) -> usize {
     len.next_multiple_of(PADDING)
 }
@@ -27,6 +29,14 @@ pub fn arch() -> Arch {
     Arch::new()
 }
 
+/// Runs `work` compiled for the best instruction set, which holds for whatever is inlined into it.
+/// A closure that is handed to pulp directly may be called through a shim that is not.
+#[pulp::with_simd(vectorised = arch())]
+#[inline(always)]
+pub fn vectorised_with<S: Simd, R, Work: FnMut() -> R>(_simd: S, mut work: Work) -> R {
+    work()
+}
+
 /// A floating-point type and its vector operations.
 pub trait Real:
     Pod + PartialOrd + Default + AddAssign + Into<f64> + Neg<Output = Self> + faer::traits::RealField
@@ -41,6 +51,7 @@ pub trait Real:
     const EXP2_SERIES: &[f64];
 
     fn of(value: f64) -> Self;
+    fn of_single(value: f32) -> Self;
     #[inline(always)]
     fn f64(self) -> f64 {
         self.into()
@@ -79,6 +90,10 @@ macro_rules! real {
             #[inline(always)]
             fn of(value: f64) -> Self {
                 value as $real
+            }
+            #[inline(always)]
+            fn of_single(value: f32) -> Self {
+                value.into()
             }
             #[inline(always)]
             fn splat<S: Simd>(simd: S, value: Self) -> S::$vector {
@@ -205,29 +220,18 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         T::reduce_max(self.0, self.1)
     }
 
-    /// 2^(value × scale) for each. The product must lie within ±[`Real::LOWEST_EXPONENT`].
-    ///
-    /// Each value is one long chain of operations, so several go through it side by side.
+    /// 2^(self × scale). The product must lie within ±[`Real::LOWEST_EXPONENT`].
     #[inline(always)]
-    pub fn exp2_times<const N: usize>(values: [Self; N], scale: Self) -> [Self; N] {
-        let simd = scale.0;
+    pub fn exp2_times(self, scale: Self) -> Self {
         // Adding this rounds to an integer and leaves that integer in the low bits.
-        let shifter = Self::constant(simd, 1.5 * (1u64 << T::MANTISSA_BITS) as f64);
-        let (mut carriers, mut fractions) = (values, values);
-        for at in 0..N {
-            carriers[at] = values[at].mul_add(scale, shifter);
-            fractions[at] = values[at].mul_add(scale, shifter - carriers[at]);
-        }
-        let mut powers = [Self::constant(simd, T::EXP2_SERIES[0]); N];
+        let shifter = Self::constant(self.0, 1.5 * (1u64 << T::MANTISSA_BITS) as f64);
+        let carrier = self.mul_add(scale, shifter);
+        let fraction = self.mul_add(scale, shifter - carrier);
+        let mut power = Self::constant(self.0, T::EXP2_SERIES[0]);
         for &coefficient in &T::EXP2_SERIES[1..] {
-            for at in 0..N {
-                powers[at] = powers[at].mul_add(fractions[at], Self::constant(simd, coefficient));
-            }
+            power = power.mul_add(fraction, Self::constant(self.0, coefficient));
         }
-        for at in 0..N {
-            powers[at].1 = T::vector_ldexp::<S>(powers[at].1, carriers[at].1);
-        }
-        powers
+        Self(self.0, T::vector_ldexp::<S>(power.1, carrier.1))
     }
 }
 
@@ -254,17 +258,23 @@ pub struct Aligned<T> {
 
 impl<T: Real> Aligned<T> {
     pub fn filled(len: usize, value: f64) -> Self {
-        let values = vec![T::of(value); len + PADDING];
-        Self { start: values.as_ptr().align_offset(64).min(PADDING), values, len }
+        let mut all = Self::zeros(len);
+        all.fill(T::of(value));
+        all
     }
+}
+
+impl<T: Pod> Aligned<T> {
+    const SLACK: usize = CACHE_LINE / size_of::<T>();
 
     pub fn zeros(len: usize) -> Self {
-        Self::filled(len, 0.0)
+        let values: Vec<T> = bytemuck::zeroed_vec(len + Self::SLACK);
+        Self { start: values.as_ptr().align_offset(CACHE_LINE).min(Self::SLACK), values, len }
     }
 
     /// The room that it has, which may be more than it uses.
     pub fn bytes(&self) -> usize {
-        self.values.len().saturating_sub(PADDING) * size_of::<T>()
+        self.values.len().saturating_sub(Self::SLACK) * size_of::<T>()
     }
 
     /// Sets the length for reuse, leaving the contents unspecified.
@@ -320,14 +330,24 @@ pub fn dot_with<'a, S: Simd, T: Real>(simd: S, a: &'a [T], b: &'a [T]) -> T {
     inner_product(simd, a, b)
 }
 
-/// `sums += factor × values`, which the compiler vectorises for the dispatched instruction set.
+/// `sums += factor × values`
 pub fn add_scaled<T: Real>(sums: &mut [f64], factor: f64, values: &[T]) {
-    arch().dispatch(
-        #[inline(always)]
-        || {
-            for (sum, value) in sums.iter_mut().zip(values) {
-                *sum += factor * value.f64();
-            }
-        },
-    );
+    let len = sums.len().min(values.len());
+    add_combination(&mut sums[..len], [(factor, values)]);
+}
+
+/// `sums += Σ factor × values`. Several lines at once save passes over the sums.
+#[pulp::with_simd(add_combination = arch())]
+#[inline(always)]
+pub fn add_combination_with<'a, S: Simd, T: Real, const N: usize>(
+    _simd: S,
+    sums: &'a mut [f64],
+    lines: [(f64, &'a [T]); N],
+) {
+    let lines = lines.map(|(factor, values)| (factor, &values[..sums.len()]));
+    for (at, sum) in sums.iter_mut().enumerate() {
+        for (factor, values) in lines {
+            *sum += factor * values[at].f64();
+        }
+    }
 }

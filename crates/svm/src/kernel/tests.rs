@@ -4,7 +4,7 @@ use pulp::Arch;
 
 use super::simd::{FORCED_ARCH, Real, padded};
 use super::*;
-use crate::{Control, Formulation, Row, Rows, Targets, Trainer, TrainingSet};
+use crate::{Control, Formulation, Precision, Row, Rows, Targets, Trainer, TrainingSet};
 
 const KERNELS: [Kernel; 5] = [
     Kernel::Laplace { gamma: 0.3 },
@@ -35,6 +35,14 @@ fn random_rows(len: usize, width: usize, density: impl Fn(usize) -> f64) -> Rows
     Rows::dense(len, width, (0..len * width).map(value).collect::<Vec<f64>>())
 }
 
+/// The features from `first` on become 1 where they are set.
+fn with_flags(rows: &Rows, first: usize) -> Rows {
+    let value =
+        |row: Row<'_>, at| if at < first { row.get(at) } else { f64::from(row.get(at) != 0.0) };
+    let values = rows.iter().flat_map(|row| (0..rows.width()).map(move |at| value(row, at)));
+    Rows::dense(rows.len(), rows.width(), values.collect::<Vec<f64>>())
+}
+
 fn plain(kernel: Kernel, x: Row<'_>, z: Row<'_>) -> f64 {
     let pairs = || (0..x.width()).map(|at| (x.get(at), z.get(at)));
     let dot: f64 = pairs().map(|(x, z)| x * z).sum();
@@ -51,9 +59,18 @@ fn plain(kernel: Kernel, x: Row<'_>, z: Row<'_>) -> f64 {
     }
 }
 
-fn check_operator<T: Real>(rows: &Rows, kernel: Kernel, streamed: &[u32], tolerance: f64) {
+fn check_operator<T: Real>(
+    rows: &Rows,
+    kernel: Kernel,
+    precision: Precision,
+    streamed: &[u32],
+    tolerance: f64,
+) {
     let (layout, control) = (Layout::new(rows, kernel, false), Control::default());
-    let samples = Samples::<T>::all(&layout, rows);
+    if !layout.allows(precision) {
+        return;
+    }
+    let samples = Samples::<T>::all(&layout, precision, rows);
     let panels = Panels::pack(&layout, &samples, &samples.indices());
     let operator = Operator { layout: &layout, samples: &samples, panels: &panels };
     let sets = [1, 7].map(|step| {
@@ -94,15 +111,27 @@ fn tiles_and_sums_match_a_plain_loop() {
     let deep = random_rows(275, 70, |_| 1.0);
     let one_hot = random_rows(113, 90, |_| 0.1);
     let text = random_rows(2100, 600, |feature| if feature < 8 { 0.4 } else { 0.01 });
-    assert!(Layout::new(&text, Kernel::Linear, false).tail > 0, "the case must reach the postings");
+    // Numbers, flags and postings together, and then more flags in a row than a byte can count.
+    let mixed =
+        with_flags(&random_rows(300, 2000, |feature| if feature < 60 { 0.3 } else { 0.005 }), 10);
+    let flags = with_flags(&random_rows(150, 330, |_| 0.8), 0);
+    let sections = |rows: &Rows| {
+        let layout = Layout::new(rows, KERNELS[0], false);
+        [layout.head, layout.flags.len(), layout.tail.len()].map(|len| len > 0)
+    };
+    assert_eq!(
+        [&text, &mixed, &flags].map(sections),
+        [[true, false, true], [true; 3], [false, true, false]]
+    );
     at_every_level(|| {
-        for rows in [&narrow, &deep, &one_hot, &text] {
-            let many: Vec<u32> = (0..if rows.len() < 1000 { 101 } else { 18 }).collect();
+        for rows in [&narrow, &deep, &one_hot, &text, &mixed, &flags] {
+            let many: Vec<u32> = (0..if rows.stored() < 30_000 { 101 } else { 18 }).collect();
             for (kernel, streamed) in
                 KERNELS.into_iter().flat_map(|kernel| [(kernel, &many[..]), (kernel, &[9])])
             {
-                check_operator::<f32>(rows, kernel, streamed, 3e-6);
-                check_operator::<f64>(rows, kernel, streamed, 1e-13);
+                check_operator::<f32>(rows, kernel, Precision::I16, streamed, 3e-4);
+                check_operator::<f32>(rows, kernel, Precision::F32, streamed, 3e-6);
+                check_operator::<f64>(rows, kernel, Precision::F64, streamed, 1e-13);
             }
         }
     });
@@ -120,7 +149,20 @@ fn laplace_keeps_the_distances_of_near_copies() {
         let rows = Rows::dense(240, width, (0..240).flat_map(copy).collect::<Vec<f64>>());
         let streamed: Vec<u32> = (0..240).step_by(19).collect();
         at_every_level(|| {
-            check_operator::<f32>(&rows, Kernel::Laplace { gamma: 0.3 }, &streamed, 1e-5)
+            check_operator::<f32>(
+                &rows,
+                Kernel::Laplace { gamma: 0.3 },
+                Precision::F32,
+                &streamed,
+                1e-5,
+            );
+            check_operator::<f32>(
+                &rows,
+                Kernel::Laplace { gamma: 0.3 },
+                Precision::I16,
+                &streamed,
+                3e-4,
+            );
         });
     }
 }
@@ -132,6 +174,7 @@ fn rows_far_apart_beside_the_kernel_width_keep_their_distances() {
         check_operator::<f64>(
             &Rows::dense(40, 1, times.clone()),
             Kernel::Rbf { gamma: 0.01 },
+            Precision::F64,
             &[0, 1, 20],
             1e-9,
         )
@@ -159,4 +202,59 @@ fn the_solver_reaches_one_optimum_at_every_level() {
     };
     let best = objective();
     at_every_level(|| assert!((objective() / best - 1.0).abs() < 1e-5));
+}
+
+/// Rows that reach the limits of a sum: parallel ones, opposite ones, a lone value, and zeros.
+#[test]
+fn integer_products_are_the_same_at_every_level_and_never_overflow() {
+    for width in [1, 2, 63, 64, 65, 200] {
+        let value = |row: usize, at: usize| match row {
+            0 | 1 => 1e3 * (1.0 - 2.0 * row as f64),
+            2 => f64::from(at == 0),
+            3 => 0.0,
+            _ => ((row * at) as f64).sin() * (row as f64).exp(),
+        };
+        let rows =
+            Rows::from(ndarray::Array2::from_shape_fn((9, width), |(row, at)| value(row, at)));
+        let (kernel, all) =
+            (Kernel::Poly { gamma: 1.0, coef0: 0.0, degree: 1 }, std::sync::Mutex::new(Vec::new()));
+        let layout = Layout::new(&rows, kernel, false);
+        let samples = Samples::<f32>::all(&layout, Precision::I16, &rows);
+        at_every_level(|| {
+            let panels = &Panels::pack(&layout, &samples, &samples.indices());
+            let operator = Operator { layout: &layout, samples: &samples, panels };
+            all.lock()
+                .unwrap()
+                .push(operator.matrix(&samples.indices(), &Control::default()).unwrap());
+        });
+        let all = all.into_inner().unwrap();
+        assert!(all.iter().all(|values| *values == all[0]));
+        for (x, line) in rows.iter().zip(all[0].chunks(padded(9))) {
+            for (z, &product) in rows.iter().zip(line) {
+                let size = (plain(kernel, x, x) * plain(kernel, z, z)).sqrt();
+                assert!(
+                    (f64::from(product) - plain(kernel, x, z)).abs() <= 1e-4 * size,
+                    "width {width}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_later_row_may_have_other_values_where_training_had_flags() {
+    let (rows, later) =
+        (with_flags(&random_rows(140, 40, |_| 0.3), 0), random_rows(7, 45, |_| 0.5));
+    let layout = Layout::new(&rows, KERNELS[3], false);
+    assert_eq!(layout.flags.len(), 40);
+    let [columns, samples] =
+        [&rows, &later].map(|rows| Samples::<f64>::all(&layout, Precision::F64, rows));
+    let panels = &Panels::pack(&layout, &columns, &columns.indices());
+    let values = Operator { layout: &layout, samples: &samples, panels }
+        .matrix(&samples.indices(), &Control::default());
+    for (x, line) in later.iter().zip(values.unwrap().chunks(padded(140))) {
+        assert!(
+            rows.iter().zip(line).all(|(z, value)| (value - plain(KERNELS[3], x, z)).abs() < 1e-13)
+        );
+    }
 }

@@ -6,6 +6,9 @@ use super::operator::Tile;
 use super::panels::PANEL;
 use super::simd::{Lanes, PADDING, Real, arch, inner_product, padded};
 
+/// Multiplying so many zeros is cheaper than starting another run.
+const LONGEST_GAP: usize = 4 * PADDING;
+
 /// An order for terms in which signs alternate, a vector at a time. Sums then stay near zero on
 /// their way, and round several times less than they do class by class.
 pub fn cancelling_order(coefficients: impl Iterator<Item = f64>) -> Vec<u32> {
@@ -40,6 +43,8 @@ pub struct Weights<T> {
     stretch: usize,
     /// Ordered by stretch.
     runs: Vec<Run>,
+    /// The same, by output.
+    runs_of: Vec<Box<[Run]>>,
     coefficients: Vec<T>,
 }
 
@@ -49,24 +54,30 @@ impl<T: Real> Weights<T> {
         outputs: impl ExactSizeIterator<Item = Terms>,
     ) -> Self {
         // Many outputs want long runs; one is best served by one panel, which then stays in cache.
-        let stretch = if outputs.len() == 1 { PANEL } else { 4 * PANEL };
-        let mut all =
-            Self { outputs: outputs.len(), stretch, runs: Vec::new(), coefficients: Vec::new() };
+        let stretch = if outputs.len() == 1 { 2 * PANEL } else { 4 * PANEL };
+        let mut all = Self {
+            outputs: outputs.len(),
+            stretch,
+            runs: Vec::new(),
+            runs_of: Vec::new(),
+            coefficients: Vec::new(),
+        };
         for (output, terms) in (0..).zip(outputs) {
+            let first = all.runs.len();
             for (column, coefficient) in terms {
                 all.push(output, column, coefficient);
             }
+            all.runs_of.push(all.runs[first..].into());
         }
         all.runs.sort_by_key(|run| run.first_column as usize / stretch);
         all
     }
 
     fn push(&mut self, output: u32, column: u32, coefficient: f64) {
-        // Multiplying a few zeros is cheaper than starting another run.
         let continues = |run: &Run| {
             run.output == output
                 && run.first_column as usize / self.stretch == column as usize / self.stretch
-                && column < run.first_column + run.len + 4 * PADDING as u32
+                && column < run.first_column + run.len + LONGEST_GAP as u32
         };
         if !self.runs.last().is_some_and(continues) {
             let first_column = column - column % PADDING as u32;
@@ -96,6 +107,11 @@ impl<T: Real> Weights<T> {
     /// Coefficients held, padding included.
     pub fn stored(&self) -> usize {
         self.coefficients.len()
+    }
+
+    /// One output, from a padded line over all the columns.
+    pub fn sum(&self, output: usize, line: &[T]) -> f64 {
+        sum_runs(self, &self.runs_of[output], line)
     }
 
     /// Adds a tile's terms to `sums`, which has one line of outputs for each row.
@@ -143,4 +159,25 @@ fn add_runs_with<'a, S: Simd, T: Real>(
                 inner_product(simd, &values[row * stride..][..len], coefficients).f64();
         }
     }
+}
+
+#[pulp::with_simd(sum_runs = arch())]
+#[inline(always)]
+fn sum_runs_with<'a, S: Simd, T: Real>(
+    simd: S,
+    weights: &'a Weights<T>,
+    runs: &'a [Run],
+    line: &'a [T],
+) -> f64 {
+    let mut sum = 0.0;
+    for run in runs {
+        let coefficients = &weights.coefficients[run.first_coefficient..][..run.len as usize];
+        sum += inner_product(
+            simd,
+            &line[run.first_column as usize..][..coefficients.len()],
+            coefficients,
+        )
+        .f64();
+    }
+    sum
 }

@@ -3,8 +3,10 @@
 mod expansion;
 mod predictor;
 mod probability;
+mod rough;
 mod scorer;
 mod swapper;
+mod tiled;
 mod voting;
 
 use serde::{Deserialize, Serialize};
@@ -219,6 +221,6 @@ impl Svm {
         let rows = &self.support_vectors;
         let copies = if let Kernel::Laplace { .. } = self.kernel { 3 } else { 1 };
         let machines = self.terms() * term + self.machines.len() * machine;
-        rows.bytes() + copies * rows.stored() * 12 + machines + rows.width() * 16 + rows.len() * 32
+        rows.bytes() + copies * rows.stored() * 14 + machines + rows.width() * 16 + rows.len() * 32
     }
 }

@@ -3,8 +3,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::probability::couple;
-use super::scorer::{Precision, Scorer};
-use super::voting::{first_best, vote};
+use super::scorer::Scorer;
+use super::tiled::Purpose;
+use super::voting::{first_best, knockout, vote};
 use super::{Svm, Task, class_pairs};
 use crate::parallel::WORTH_SPLITTING;
 use crate::{Control, Error, Rows};
@@ -64,52 +65,65 @@ impl Predictor {
 
     pub fn predict(&self, rows: &Rows, control: &Control) -> Result<Answers, Error> {
         let parts =
-            self.in_blocks(rows, (self.block_rows(), self.cycles_per_row), control, |span| {
+            self.in_blocks(rows, self.block_rows(), self.cycles_per_row, control, |span| {
                 Ok(self.decide(&self.decision_values(rows, span)?))
             })?;
         Ok(parts.into_iter().reduce(Answers::followed_by).unwrap_or_default())
     }
 
-    /// The `classes` of [`predict`](Self::predict), which can be quicker alone: a model whose
-    /// decision values need `f64` needs it only for the rows that are close to a boundary.
+    /// The `classes` of [`predict`](Self::predict), which can be quicker alone. Only the rows that are
+    /// close to a boundary need exact values, and of many machines only a few need be run.
     pub fn classify(&self, rows: &Rows, control: &Control) -> Result<Vec<u32>, Error> {
-        let Some(error) = self.scorer.rough_error().filter(|_| !self.svm.has_probabilities())
-        else {
+        let (Scorer::Tiled(tiled), false) = (&self.scorer, self.svm.has_probabilities()) else {
             return Ok(self.predict(rows, control)?.classes);
         };
+        let (doubt, knocks_out) = (tiled.doubt(&self.svm), tiled.suits_knockout(&self.svm));
+        let by_knockout = |sum: &dyn Fn(usize) -> f64| {
+            let decision = |machine: usize| sum(machine) + self.biases[machine];
+            knockout(self.svm.classes(), decision, doubt).map(|class| class as u32).or_else(|| {
+                self.classes_beyond(doubt, &Vec::from_iter((0..self.biases.len()).map(decision)))[0]
+            })
+        };
         let parts =
-            self.in_blocks(rows, (self.block_rows(), self.cycles_per_row), control, |span| {
-                let decisions = self.evaluate(rows, span, Precision::Rough)?;
-                let judged = self
-                    .decide(&decisions)
-                    .classes
-                    .into_iter()
-                    .zip(decisions.chunks(self.biases.len()));
-                Ok(judged
-                    .map(|(class, line)| (class, self.is_beyond_doubt(class as usize, line, error)))
-                    .collect::<Vec<_>>())
+            self.in_blocks(rows, self.block_rows(), self.cycles_per_row, control, |span| {
+                match knocks_out
+                    .then(|| tiled.map_rows(&self.svm, rows, span.clone(), by_knockout))
+                    .flatten()
+                {
+                    Some(classes) => Ok(classes),
+                    None => {
+                        Ok(self
+                            .classes_beyond(doubt, &self.evaluate(rows, span, Purpose::Classes)?))
+                    }
+                }
             })?;
-        let (mut classes, certain): (Vec<u32>, Vec<bool>) = parts.into_iter().flatten().unzip();
+        let classes = parts.concat();
         let doubtful: Vec<u32> =
-            (0..rows.len() as u32).filter(|&row| !certain[row as usize]).collect();
-        for (&row, class) in
-            doubtful.iter().zip(self.predict(&rows.select(&doubtful), control)?.classes)
-        {
-            classes[row as usize] = class;
-        }
-        Ok(classes)
+            (0..rows.len() as u32).filter(|&row| classes[row as usize].is_none()).collect();
+        let settled = self.predict(&rows.select(&doubtful), control).map_err(|error| match error {
+            Error::NotFinite { row } => Error::NotFinite { row: doubtful[row] as usize },
+            other => other,
+        });
+        let mut settled = settled?.classes.into_iter();
+        Ok(classes.into_iter().filter_map(|class| class.or_else(|| settled.next())).collect())
     }
 
-    /// Whether no vote is close, or `class` clearly beats every other, which no vote can undo.
-    fn is_beyond_doubt(&self, class: usize, decisions: &[f64], error: f64) -> bool {
-        if let [decision] = decisions {
-            return (decision - self.svm.boundary()).abs() > error;
-        }
-        let is_won = |((negative, positive), &decision): ((usize, usize), &f64)| {
-            (class != negative || decision < -error) && (class != positive || decision > error)
+    /// The class for each line of decision values, unless an error of `doubt` could change it.
+    fn classes_beyond(&self, doubt: f64, decisions: &[f64]) -> Vec<Option<u32>> {
+        let is_certain = |class: usize, line: &[f64]| {
+            if let [decision] = line {
+                return (decision - self.svm.boundary()).abs() >= doubt;
+            }
+            // No vote can undo a class that clearly beats every other.
+            let is_won = |((negative, positive), &decision): ((usize, usize), &f64)| {
+                (class != negative || decision < -doubt) && (class != positive || decision > doubt)
+            };
+            line.iter().all(|decision| decision.abs() >= doubt)
+                || class_pairs(self.svm.classes()).zip(line).all(is_won)
         };
-        decisions.iter().all(|decision| decision.abs() > error)
-            || class_pairs(self.svm.classes()).zip(decisions).all(is_won)
+        let judged =
+            self.decide(decisions).classes.into_iter().zip(decisions.chunks(self.biases.len()));
+        judged.map(|(class, line)| is_certain(class as usize, line).then_some(class)).collect()
     }
 
     /// Many classes make many decision values, which only ever exist for one block.
@@ -120,7 +134,8 @@ impl Predictor {
     fn in_blocks<T: Send>(
         &self,
         rows: &Rows,
-        (block, cycles_per_row): (usize, f64),
+        block: usize,
+        cycles_per_row: f64,
         control: &Control,
         work: impl Fn(Range<usize>) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
@@ -136,16 +151,16 @@ impl Predictor {
 
     /// Σ αᵢyᵢ K(xᵢ, u) + b: a line of machines for each of a few rows.
     pub fn decision_values(&self, rows: &Rows, span: Range<usize>) -> Result<Vec<f64>, Error> {
-        self.evaluate(rows, span, Precision::Full)
+        self.evaluate(rows, span, Purpose::Values)
     }
 
     fn evaluate(
         &self,
         rows: &Rows,
         span: Range<usize>,
-        precision: Precision,
+        purpose: Purpose,
     ) -> Result<Vec<f64>, Error> {
-        let mut values = self.scorer.sums(&self.svm, rows, span.clone(), precision);
+        let mut values = self.scorer.sums(&self.svm, rows, span.clone(), purpose);
         for (row, line) in span.zip(values.chunks_mut(self.biases.len())) {
             line.iter_mut().zip(&self.biases).for_each(|(value, bias)| *value += bias);
             if !line.iter().fold(true, |finite, value| finite & value.is_finite()) {
@@ -165,7 +180,7 @@ impl Predictor {
         let unfolded = Scorer::unfolded(&self.svm);
         // What `map` costs is not known, so it is always shared out.
         let parts =
-            self.in_blocks(rows, (self.block_rows().min(16), f64::INFINITY), control, |span| {
+            self.in_blocks(rows, self.block_rows().min(16), f64::INFINITY, control, |span| {
                 let kernel = unfolded.as_ref().unwrap_or(&self.scorer).kernel_lines(
                     &self.svm,
                     rows,

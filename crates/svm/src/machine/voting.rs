@@ -20,6 +20,23 @@ pub fn vote(decisions: &[f64], precedence: &[usize], scores: &mut [f64]) -> usiz
     first_best(&votes, precedence)
 }
 
+/// The class that beats every other by more than `doubt`, if one does. It would have the most votes,
+/// and is found by at most two `decision`s a class, where a vote needs one for each pair.
+pub fn knockout(classes: usize, decision: impl Fn(usize) -> f64, doubt: f64) -> Option<usize> {
+    // The place of each pair among `class_pairs`.
+    let of_pair = |negative: usize, positive: usize| {
+        decision(negative * (2 * classes - negative - 1) / 2 + positive - negative - 1)
+    };
+    let (mut champion, mut is_clear) = (0, true);
+    for challenger in 1..classes {
+        let lead = of_pair(champion, challenger);
+        (champion, is_clear) =
+            if lead >= 0.0 { (challenger, true) } else { (champion, is_clear && lead < -doubt) };
+    }
+    (is_clear && (0..champion).all(|earlier| of_pair(earlier, champion) > doubt))
+        .then_some(champion)
+}
+
 fn squeezed(sum: f64) -> f64 {
     sum / (3.0 * (sum.abs() + 1.0))
 }

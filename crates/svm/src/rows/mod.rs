@@ -1,6 +1,7 @@
 //! Samples exactly as the caller gave them. Nothing here rounds a value.
 
 mod combination;
+mod repeats;
 mod sparse;
 mod statistics;
 
@@ -25,7 +26,7 @@ pub enum Rows {
 }
 
 /// One sample.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Row<'a> {
     F32(&'a [f32]),
     F64(&'a [f64]),
@@ -194,10 +195,10 @@ impl Rows {
         };
         let search = |span: std::ops::Range<usize>| {
             let mut found = Vec::new();
-            pulp::Arch::new().dispatch(
+            crate::kernel::simd::vectorised(
                 #[inline(always)]
                 || {
-                    for at in span {
+                    for at in span.clone() {
                         let is_usual = match self.row(at) {
                             Row::F32(values) => are_within(values, least, most),
                             Row::F64(values) => are_within(values, least, most),
@@ -253,6 +254,40 @@ impl Row<'_> {
         }
     }
 
+    /// [`for_each`](Self::for_each) without the zeros, which in a dense row it skips without a branch each.
+    #[inline(always)]
+    pub fn for_each_nonzero(self, mut visit: impl FnMut(usize, f64)) {
+        #[inline(always)]
+        fn scan<T: Copy + Into<f64> + PartialEq + Default>(
+            values: &[T],
+            mut visit: impl FnMut(usize, f64),
+        ) {
+            for (first, values) in
+                (0..).step_by(u32::BITS as usize).zip(values.chunks(u32::BITS as usize))
+            {
+                let bit = |(at, &value): (usize, &T)| u32::from(value != T::default()) << at;
+                let mut set = match values.as_array::<{ u32::BITS as usize }>() {
+                    Some(whole) => whole.iter().enumerate().map(bit).sum::<u32>(),
+                    None => values.iter().enumerate().map(bit).sum(),
+                };
+                while set != 0 {
+                    let at = set.trailing_zeros() as usize;
+                    visit(first + at, values[at].into());
+                    set &= set - 1;
+                }
+            }
+        }
+        match self {
+            Self::F32(values) => scan(values, visit),
+            Self::F64(values) => scan(values, visit),
+            Self::Sparse(..) => self.for_each(|feature, value| {
+                if value != 0.0 {
+                    visit(feature, value)
+                }
+            }),
+        }
+    }
+
     /// One more than the last feature stored.
     pub fn width(self) -> usize {
         match self {
@@ -275,6 +310,7 @@ impl Row<'_> {
     }
 
     /// Writes the row into `out`, leaving out features beyond it.
+    #[inline(always)]
     pub fn write_dense(self, out: &mut [f64]) {
         match self {
             Self::F32(values) if values.len() == out.len() => {

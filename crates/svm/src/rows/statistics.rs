@@ -1,10 +1,12 @@
 use super::{Row, Rows};
+use crate::parallel::WORTH_SPLITTING;
 
 /// Per-feature summaries. Dense and sparse rows of the same values give the same bits.
 #[derive(Debug, Clone)]
 pub struct Statistics {
     pub rows: usize,
     pub nonzeros: Vec<u32>,
+    pub ones: Vec<u32>,
     pub mean: Vec<f64>,
     pub min: Vec<f64>,
     pub max: Vec<f64>,
@@ -12,27 +14,23 @@ pub struct Statistics {
 
 impl Statistics {
     /// What [`of`](Self::of) and [`variances`](Self::variances) allocate for each feature.
-    pub const BYTES_PER_FEATURE: usize = 36;
+    pub const BYTES_PER_FEATURE: usize = 72;
 
     pub fn of(rows: &Rows) -> Self {
-        let width = rows.width();
-        // `mean` holds the sums until the end.
-        let mut all = Self {
-            rows: rows.len(),
-            nonzeros: vec![0; width],
-            mean: vec![0.0; width],
-            min: vec![f64::INFINITY; width],
-            max: vec![f64::NEG_INFINITY; width],
+        let (width, middle) = (rows.width(), rows.len() / 2);
+        let halves = [0..middle, middle..rows.len()].map(|span| move || Self::sums(rows, span));
+        let [first, second] = halves;
+        let (mut all, other) = if (rows.stored() as f64) < WORTH_SPLITTING {
+            (first(), second())
+        } else {
+            rayon::join(first, second)
         };
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for row in rows.iter() {
-                    all.add(row);
-                }
-            },
-        );
         for feature in 0..width {
+            all.nonzeros[feature] += other.nonzeros[feature];
+            all.ones[feature] += other.ones[feature];
+            all.mean[feature] += other.mean[feature];
+            all.min[feature] = all.min[feature].min(other.min[feature]);
+            all.max[feature] = all.max[feature].max(other.max[feature]);
             if (all.nonzeros[feature] as usize) < rows.len() || rows.is_empty() {
                 all.min[feature] = all.min[feature].min(0.0);
                 all.max[feature] = all.max[feature].max(0.0);
@@ -41,6 +39,28 @@ impl Statistics {
             let mean = all.mean[feature] / rows.len().max(1) as f64;
             all.mean[feature] = mean.max(all.min[feature]).min(all.max[feature]);
         }
+        all
+    }
+
+    /// Over the values stored in some rows. `mean` holds their sums.
+    fn sums(rows: &Rows, span: std::ops::Range<usize>) -> Self {
+        let width = rows.width();
+        let mut all = Self {
+            rows: rows.len(),
+            nonzeros: vec![0; width],
+            ones: vec![0; width],
+            mean: vec![0.0; width],
+            min: vec![f64::INFINITY; width],
+            max: vec![f64::NEG_INFINITY; width],
+        };
+        crate::kernel::simd::vectorised(
+            #[inline(always)]
+            || {
+                for row in span.clone() {
+                    all.add(rows.row(row));
+                }
+            },
+        );
         all
     }
 
@@ -57,10 +77,12 @@ impl Statistics {
     fn add_run<T: Copy + Into<f64>>(&mut self, first: usize, values: &[T]) {
         let span = first..first + values.len();
         let (nonzeros, sums) = (&mut self.nonzeros[span.clone()], &mut self.mean[span.clone()]);
-        let (min, max) = (&mut self.min[span.clone()], &mut self.max[span]);
+        let (min, max) = (&mut self.min[span.clone()], &mut self.max[span.clone()]);
+        let ones = &mut self.ones[span];
         for at in 0..values.len() {
             let value: f64 = values[at].into();
             nonzeros[at] += u32::from(value != 0.0);
+            ones[at] += u32::from(value == 1.0);
             sums[at] += value;
             min[at] = if value < min[at] { value } else { min[at] };
             max[at] = if value > max[at] { value } else { max[at] };
@@ -92,9 +114,8 @@ impl Statistics {
         squares
     }
 
-    /// The share of values that are not zero.
-    pub fn density(&self) -> f64 {
-        let nonzeros: f64 = self.nonzeros.iter().copied().map(f64::from).sum();
-        nonzeros / (self.rows as f64 * self.mean.len() as f64).max(1.0)
+    /// The share of a feature's values that are not zero.
+    pub fn density(&self, feature: usize) -> f64 {
+        f64::from(self.nonzeros[feature]) / self.rows.max(1) as f64
     }
 }

@@ -6,6 +6,7 @@
 
 use super::problem::Problem;
 use crate::Error;
+use crate::index::{By, VariableId};
 use crate::kernel::Gram;
 use crate::kernel::simd::Real;
 
@@ -14,6 +15,8 @@ const FEWEST_ROWS: usize = 3000;
 /// It stops at this gap, or after the steps of so many full passes.
 const GOOD_ENOUGH: f64 = 0.01;
 const MOST_PASSES: usize = 40;
+/// A pass counts as so many steps more than it takes, which bounds the number of short ones.
+const STEPS_PER_PASS: usize = 100;
 /// The weight of the equality, as a share of a row's mean squared norm.
 const PENALTY: f64 = 0.03;
 /// A variable pressed against its bound by this share of the worst violation is left alone.
@@ -23,29 +26,29 @@ const SETTLED: f64 = 0.3;
 pub fn head_start<T: Real>(
     gram: &Gram<'_, T>,
     problem: &Problem,
-    beta: &[f64],
-) -> Result<Option<Vec<f64>>, Error> {
+    beta: &By<VariableId, f64>,
+) -> Result<Option<By<VariableId, f64>>, Error> {
     let suits = problem.rows.len() >= FEWEST_ROWS
         && problem.margin == super::Margin::Soft
         && beta.iter().all(|&beta| beta == 0.0);
     let Some((layout, samples)) = gram.folded().filter(|_| suits) else { return Ok(None) };
-    let (variables, shift) = (&problem.variables, problem.variables_per_row().ilog2());
-    let row_of = |variable: usize| gram.source_row((variable >> shift) as u32);
-    let mean_norm = (0..variables.len()).map(|at| samples.squared_norm(row_of(at))).sum::<f64>()
+    let variables = &problem.variables;
+    let row_of = |variable: VariableId| gram.source_row(problem.row_of(variable));
+    let mean_norm = variables.places().map(|at| samples.squared_norm(row_of(at))).sum::<f64>()
         / variables.len() as f64;
     let penalty = PENALTY * mean_norm.max(f64::MIN_POSITIVE);
 
-    let (mut beta, mut weights) = (beta.to_vec(), vec![0.0; layout.head + layout.tail]);
-    let (mut active, mut random): (Vec<u32>, _) =
-        ((0..variables.len() as u32).collect(), fastrand::Rng::with_seed(0));
+    let (mut beta, mut weights) = (beta.clone(), vec![0.0; layout.slot_count()]);
+    let (mut active, mut random): (Vec<VariableId>, _) =
+        (variables.places().collect(), fastrand::Rng::with_seed(0));
     let (mut multiplier, mut total, mut settled, mut steps) = (0.0, 0.0, f64::INFINITY, 0);
     while steps < MOST_PASSES * variables.len() {
-        gram.control().check()?;
+        gram.control.check()?;
         random.shuffle(&mut active);
-        steps += active.len() + 100;
+        steps += active.len() + STEPS_PER_PASS;
         let mut worst: f64 = 0.0;
         active.retain(|&at| {
-            let (at, row) = (at as usize, row_of(at as usize));
+            let row = row_of(at);
             let (variable, beta) = (&variables[at], &mut beta[at]);
             let score = variable.target - samples.dot(&weights, row) - multiplier - penalty * total;
             if *beta == if score > 0.0 { variable.upper } else { variable.lower } {
@@ -68,7 +71,7 @@ pub fn head_start<T: Real>(
     for only_free in [true, false] {
         for (beta, _) in beta
             .iter_mut()
-            .zip(variables)
+            .zip(variables.iter())
             .filter(|(beta, variable)| !only_free || variable.is_free(**beta))
         {
             let removed = total.max(beta.min(0.0)).min(beta.max(0.0));

@@ -12,6 +12,7 @@ use faer::linalg::triangular_solve::{
 use faer::{Mat, MatMut, Par, Side};
 
 use super::problem::Variable;
+use crate::index::{By, Member};
 use crate::kernel::Block;
 use crate::kernel::simd::{Real, add_scaled, dot};
 
@@ -20,6 +21,19 @@ const MOST_STEP_CYCLES: f64 = 1e8;
 
 /// With more free variables than this, those furthest from their level are taken.
 const LARGEST_FACE: usize = 1024;
+
+/// The ridge is so many times the error that rounding leaves in the kernel's eigenvalues, and at
+/// least this share of its diagonal.
+const RIDGE_OVER_ROUNDING: f64 = 16.0;
+const LEAST_RIDGE: f64 = 1e-12;
+/// The cycles that pairs get for each of Newton's: at first, and at the least and most.
+const FIRST_PATIENCE: f64 = 2.0;
+const PATIENCE_BOUNDS: (f64, f64) = (0.25, 16.0);
+
+/// Roughly what one more step on a face of `free` variables costs.
+fn step_cycles(free: usize) -> f64 {
+    1.5 * (free * free) as f64 + 1000.0
+}
 
 /// Roughly what factorising `free` variables and taking one step costs, in a set of `len`.
 pub fn cycles(free: usize, len: usize) -> f64 {
@@ -38,7 +52,7 @@ pub struct Pacing {
 
 impl Default for Pacing {
     fn default() -> Self {
-        Self { pair_cycles: 0.0, pair_gain: 0.0, patience: 2.0 }
+        Self { pair_cycles: 0.0, pair_gain: 0.0, patience: FIRST_PATIENCE }
     }
 }
 
@@ -53,7 +67,8 @@ impl Pacing {
     pub fn record(&mut self, descent: &Descent) {
         let was_better = descent.gain * self.pair_cycles > self.pair_gain * descent.cycles;
         *self = Self {
-            patience: (self.patience * if was_better { 0.5 } else { 2.0 }).clamp(0.25, 16.0),
+            patience: (self.patience * if was_better { 0.5 } else { 2.0 })
+                .clamp(PATIENCE_BOUNDS.0, PATIENCE_BOUNDS.1),
             ..Self::default()
         };
     }
@@ -61,7 +76,7 @@ impl Pacing {
 
 pub struct Descent {
     /// Each variable that took part, and its new value.
-    pub moves: Vec<(usize, f64)>,
+    pub moves: Vec<(Member, f64)>,
     /// In the objective, which never falls.
     gain: f64,
     cycles: f64,
@@ -69,12 +84,12 @@ pub struct Descent {
 
 pub fn descend<T: Real>(
     block: &Block<'_, T>,
-    variables: &[Variable],
-    beta: &[f64],
-    scores: &[f64],
+    variables: &By<Member, Variable>,
+    beta: &By<Member, f64>,
+    scores: &By<Member, f64>,
 ) -> Descent {
-    let mut free: Vec<usize> =
-        (0..variables.len()).filter(|&at| variables[at].is_free(beta[at])).collect();
+    let mut free: Vec<Member> =
+        variables.places().filter(|&at| variables[at].is_free(beta[at])).collect();
     if free.len() > LARGEST_FACE {
         free.select_nth_unstable_by(LARGEST_FACE, |&a, &b| {
             scores[b].abs().total_cmp(&scores[a].abs())
@@ -86,8 +101,7 @@ pub fn descend<T: Real>(
     let Some(mut face) = Face::new(block, &free, variables, beta, scores) else {
         return Descent { moves: Vec::new(), gain: 0.0, cycles };
     };
-    let (step_cycles, most) =
-        (1.5 * (free.len() * free.len()) as f64 + 1000.0, cycles + MOST_STEP_CYCLES);
+    let (step_cycles, most) = (step_cycles(free.len()), cycles + MOST_STEP_CYCLES);
     while cycles < most && face.step() {
         cycles += step_cycles;
     }
@@ -110,21 +124,21 @@ struct Face {
 impl Face {
     fn new<T: Real>(
         block: &Block<'_, T>,
-        free: &[usize],
-        variables: &[Variable],
-        beta: &[f64],
-        scores: &[f64],
+        free: &[Member],
+        variables: &By<Member, Variable>,
+        beta: &By<Member, f64>,
+        scores: &By<Member, f64>,
     ) -> Option<Self> {
         let len = free.len();
         if len < 2 {
             return None;
         }
-        let kernel =
-            Mat::from_fn(len, len, |row, column| block.line(free[column])[free[row]].f64());
+        let kernel = Mat::from_fn(len, len, |row, column| block.value(free[column], free[row]));
         let largest = (0..len).fold(0.0, |largest, at| kernel[(at, at)].max(largest));
         let mut ridged = kernel.clone();
         (0..len).for_each(|at| {
-            ridged[(at, at)] += largest * (16.0 * T::ROUNDOFF * (len as f64).sqrt()).max(1e-12)
+            ridged[(at, at)] +=
+                largest * (RIDGE_OVER_ROUNDING * T::ROUNDOFF * (len as f64).sqrt()).max(LEAST_RIDGE)
         });
         let mut face = Self {
             variables: free.iter().map(|&at| variables[at]).collect(),
@@ -138,7 +152,10 @@ impl Face {
         };
         for group in [0, 1] {
             face.constrain(
-                face.variables.iter().map(|variable| f64::from(variable.group == group)).collect(),
+                face.variables
+                    .iter()
+                    .map(|variable| f64::from(variable.group() == group))
+                    .collect(),
             );
         }
         Some(face)
@@ -179,11 +196,11 @@ impl Face {
         let (mut sums, mut counts) = ([0.0; 2], [0.0; 2]);
         for (at, variable) in self.variables.iter().enumerate().filter(|&(at, _)| !self.pinned[at])
         {
-            sums[usize::from(variable.group)] += direction[at];
-            counts[usize::from(variable.group)] += 1.0;
+            sums[variable.group()] += direction[at];
+            counts[variable.group()] += 1.0;
         }
         for (at, variable) in self.variables.iter().enumerate() {
-            let group = usize::from(variable.group);
+            let group = variable.group();
             direction[at] =
                 if self.pinned[at] { 0.0 } else { direction[at] - sums[group] / counts[group] };
         }

@@ -2,22 +2,34 @@
 
 use super::linear;
 use super::newton::Pacing;
-use super::problem::{Margin, Problem, Solution, Variable};
+use super::problem::{Margin, Problem, Solution};
 use super::smo::Subproblem;
 use super::state::{Extremes, State};
-use super::update::{Move, apply};
 use super::working_set::WorkingSet;
-use crate::Error;
+use crate::index::{By, Member, ProblemRow, VariableId};
 use crate::kernel::simd::Real;
-use crate::kernel::{Block, Change, Dataset, Gram};
+use crate::kernel::{Block, Dataset, Gram};
+use crate::{Error, Precision};
 
 /// A street narrower than this share of the data's spread counts as none.
 const NARROWEST_STREET: f64 = 1e-6;
 /// A round ends when its working set's gap is this share of the whole problem's.
-const ROUND_GOAL: f64 = 0.25;
+const ROUND_GOAL: f64 = 0.4;
 /// The rows set aside are looked at again when the gap has fallen to this share. Each look costs
 /// about as much as predicting on them.
 const REVIEW_AFTER: f64 = 0.005;
+/// A round aims a little under the final gap, so that rounding does not call for another.
+const FINAL_AIM: f64 = 0.9;
+/// A set of all the active variables is solved until its gap has fallen to so many roundoffs of itself.
+const ROUNDOFFS_OF_GAP: f64 = 200.0;
+/// A round's iterations for each member, at most. An unbounded or variable margin is looked at sooner.
+const ITERATIONS_PER_MEMBER: u64 = 100;
+const ITERATIONS_PER_MEMBER_UNLESS_SOFT: u64 = 4;
+/// A round has made progress if the gap falls to this share of the best, or it adds that of the objective.
+const PROGRESS_IN_GAP: f64 = 0.99;
+const PROGRESS_IN_OBJECTIVE: f64 = 1e-15;
+/// Under a hard margin α is stretched once that would multiply it by this much.
+const WORTH_STRETCHING: f64 = 1.1;
 /// Rounds without progress before the solver calls it a stall.
 const PATIENCE: u32 = 60;
 /// It also calls it a stall when the gap has not halved in the iterations that LIBSVM gives a whole
@@ -36,11 +48,14 @@ pub enum Ending {
 pub struct Rounds<'a, T> {
     pub state: State<'a>,
     pub iterations: u64,
-    dataset: &'a Dataset<'a>,
-    gram: Gram<'a, T>,
+    pub dataset: &'a Dataset<'a>,
+    pub precision: Precision,
     working_set: WorkingSet,
+    block: Block<'a, T>,
     pacing: Pacing,
-    /// Σ (coefficient × rounding scale)²: the square of the outputs' error, in roundoffs.
+    /// The sum of the squares of each row's moves, each of which was rounded on its way into the outputs.
+    pub squared_moves: By<ProblemRow, f64>,
+    /// Σ (coefficient × the error of its row's values)².
     squared_noise: f64,
     /// The largest squared distance between two rows in the kernel's space, so far as seen.
     squared_spread: f64,
@@ -51,21 +66,23 @@ impl<'a, T: Real> Rounds<'a, T> {
     pub fn new(
         dataset: &'a Dataset<'a>,
         gram: Gram<'a, T>,
+        precision: Precision,
         problem: &'a Problem,
-        beta: Vec<f64>,
+        beta: By<VariableId, f64>,
     ) -> Result<Self, Error> {
         let beta = linear::head_start(&gram, problem, &beta)?.unwrap_or(beta);
+        let state = State::new(problem, beta, &gram)?;
+        let squared_moves =
+            problem.rows.places().map(|row| state.coefficient(row).powi(2)).collect();
         let mut rounds = Self {
-            state: State::new(problem, beta, &gram)?,
-            working_set: WorkingSet::new(
-                problem.variables.len(),
-                gram.folded().is_some(),
-                dataset.control().cache_bytes / size_of::<T>(),
-            ),
+            state,
+            working_set: WorkingSet::new(problem.variables.len(), &gram),
+            block: Block::new(gram),
             iterations: 0,
             dataset,
-            gram,
+            precision,
             pacing: Pacing::default(),
+            squared_moves,
             squared_noise: 0.0,
             squared_spread: 0.0,
             total_gain: 0.0,
@@ -77,20 +94,15 @@ impl<'a, T: Real> Rounds<'a, T> {
 
     /// An estimate of the rounding error in the outputs.
     pub fn noise(&self) -> f64 {
-        T::ROUNDOFF * self.squared_noise.max(0.0).sqrt()
+        self.squared_noise.max(0.0).sqrt()
     }
 
-    /// The same for the output that is rounded most. Under a polynomial, a long row's can be far
-    /// worse than those of the support vectors.
-    pub fn worst_noise(&self) -> f64 {
-        let rows = &self.state.problem.rows;
-        let (mut largest, mut weighted) = (0.0, 0.0);
-        for (row, &in_dataset) in (0..).zip(rows) {
-            let scale = self.dataset.rounding_scale(in_dataset);
-            largest = scale.max(largest);
-            weighted += (self.state.coefficient(row) * scale.sqrt()).powi(2);
-        }
-        T::ROUNDOFF * f64::sqrt(weighted) * f64::sqrt(largest)
+    /// The rows that lie within `doubt` of their level, all up to date.
+    pub fn rows_within(&mut self, doubt: f64) -> Result<Vec<ProblemRow>, Error> {
+        let extremes = self.state.extremes();
+        let clearance = doubt + extremes.gap();
+        self.state.review(&self.block, &extremes, clearance)?;
+        Ok(self.state.active_within(clearance, &extremes))
     }
 
     /// The largest gap that meets the problem's tolerance.
@@ -98,9 +110,9 @@ impl<'a, T: Real> Rounds<'a, T> {
         self.state.problem.tol * self.unit(&self.state.extremes())
     }
 
-    fn squared_noise_of(&self, row: u32) -> f64 {
+    fn squared_noise_of(&self, row: ProblemRow) -> f64 {
         (self.state.coefficient(row)
-            * self.dataset.rounding_scale(self.state.problem.rows[row as usize]))
+            * self.dataset.error(self.precision, self.state.problem.rows[row]))
         .powi(2)
     }
 
@@ -128,7 +140,7 @@ impl<'a, T: Real> Rounds<'a, T> {
             control.check()?;
             let mut extremes = self.state.extremes();
             if review_gap.is_nan() || extremes.gap() <= review_gap.max(tol * self.unit(&extremes)) {
-                self.state.review(&self.gram, &extremes, tol)?;
+                self.state.review(&self.block, &extremes, tol)?;
                 extremes = self.state.extremes();
                 if self.state.problem.margin == Margin::Variable && self.street_has_closed() {
                     return Err(Error::VanishingMargin);
@@ -148,13 +160,15 @@ impl<'a, T: Real> Rounds<'a, T> {
             self.state.shrink(&extremes);
             let gain = self.round(
                 &extremes,
-                0.9 * (tol * unit).max(if self.state.has_shrunk() { review_gap } else { 0.0 }),
+                FINAL_AIM
+                    * (tol * unit).max(if self.state.has_shrunk() { review_gap } else { 0.0 }),
             )?;
             if !gain.is_finite() {
                 return Ok(Ending::TooNoisy);
             }
             self.total_gain += gain;
-            let progressed = gap < 0.99 * best_gap || gain > 1e-15 * self.total_gain;
+            let progressed =
+                gap < PROGRESS_IN_GAP * best_gap || gain > PROGRESS_IN_OBJECTIVE * self.total_gain;
             (best_gap, idle_rounds) =
                 (best_gap.min(gap), if progressed { 0 } else { idle_rounds + 1 });
             if gap <= halved_gap / 2.0 {
@@ -173,63 +187,52 @@ impl<'a, T: Real> Rounds<'a, T> {
     fn round(&mut self, extremes: &Extremes, final_gap: f64) -> Result<f64, Error> {
         let is_everything = self.working_set.renew(&self.state, extremes);
         let (state, control) = (&self.state, self.dataset.control());
-        let members: Vec<usize> =
-            self.working_set.members.iter().map(|&member| member as usize).collect();
-        let rows: Vec<u32> = members.iter().map(|&member| state.row_of(member)).collect();
-        let variables: Vec<Variable> =
-            members.iter().map(|&member| state.problem.variables[member]).collect();
+        let members = &self.working_set.members;
+        let variables = members.map(|&variable| state.problem.variables[variable]);
         let middles = [extremes.middle(0), extremes.middle(1)];
-        let relative_score = |state: &State<'_>, at: usize| {
-            state.score(members[at]) - middles[usize::from(variables[at].group)]
+        let relative_score = |state: &State<'_>, member: Member| {
+            state.score(members[member]) - middles[variables[member].group()]
         };
-        let scores: Vec<f64> = (0..members.len()).map(|at| relative_score(state, at)).collect();
-        let before: Vec<f64> = members.iter().map(|&member| state.beta[member]).collect();
+        let scores: By<Member, f64> =
+            members.places().map(|member| relative_score(state, member)).collect();
+        let before = members.map(|&variable| state.beta[variable]);
 
-        self.gram.follow(&state.active)?;
-        let mut subproblem = Subproblem::new(
-            Block::new(&mut self.gram, &rows)?,
-            &variables,
-            before.clone(),
-            &scores,
-        )?;
-        let share = if is_everything { 200.0 * T::ROUNDOFF } else { ROUND_GOAL };
-        let limit =
-            members.len() as u64 * if state.problem.margin == Margin::Soft { 100 } else { 4 };
-        let iterations = subproblem.solve(
-            final_gap.max(share * extremes.gap()),
-            limit,
-            &mut self.pacing,
-            control,
-        )?;
+        // Free variables nearly all move, and their lines are quicker together and in parallel.
+        let free: Vec<Member> =
+            members.places().filter(|&member| state.is_free(members[member])).collect();
+        self.block.follow(members.map(|&variable| state.problem.row_of(variable)), &free)?;
+        let mut subproblem = Subproblem::new(&mut self.block, &variables, before.clone(), &scores);
+        let share = if is_everything { ROUNDOFFS_OF_GAP * T::ROUNDOFF } else { ROUND_GOAL };
+        let per_member = match state.problem.margin {
+            Margin::Soft => ITERATIONS_PER_MEMBER,
+            Margin::Hard | Margin::Variable => ITERATIONS_PER_MEMBER_UNLESS_SOFT,
+        };
+        let goal = final_gap.max(share * extremes.gap());
+        let iterations =
+            subproblem.solve(goal, members.len() as u64 * per_member, &mut self.pacing, control)?;
         if is_everything {
             subproblem.polish(iterations);
         }
         self.squared_spread = self.squared_spread.max(subproblem.squared_spread());
-        let (after, (lines, held)) = (subproblem.beta, subproblem.block.into_lines());
+        let after = subproblem.beta;
         self.iterations += iterations;
         control.report_round(iterations, extremes.gap() / self.unit(extremes));
 
-        let moved = || (0..members.len()).filter(|&at| after[at] != before[at]);
-        for at in moved() {
-            self.squared_noise -= self.squared_noise_of(rows[at]);
-            self.state.beta[members[at]] = after[at];
-            self.squared_noise += self.squared_noise_of(rows[at]);
+        let moved = members.places().filter(|&member| after[member] != before[member]);
+        let moves: Vec<(Member, f64)> =
+            moved.map(|member| (member, after[member] - before[member])).collect();
+        for &(member, amount) in &moves {
+            let row = self.block.rows()[member];
+            self.squared_noise -= self.squared_noise_of(row);
+            self.state.beta[members[member]] = after[member];
+            self.squared_noise += self.squared_noise_of(row);
+            self.squared_moves[row] += amount * amount;
         }
-        let describe = |at: usize| Move {
-            member: at,
-            change: Change { row: rows[at], amount: after[at] - before[at] },
-            is_free: variables[at].is_free(after[at]),
-        };
-        apply(
-            &mut self.state,
-            &mut self.gram,
-            &moved().map(describe).collect::<Vec<_>>(),
-            &rows,
-            (lines, held),
-        )?;
-        let change = |at: usize| after[at] - before[at];
-        let (then, now) = moved().fold((0.0, 0.0), |(then, now), at| {
-            (then + change(at) * scores[at], now + change(at) * relative_score(&self.state, at))
+        let moved = moves.iter().map(|&(member, _)| member);
+        self.block.keep(moved.filter(|&member| variables[member].is_free(after[member])))?;
+        self.state.apply(&self.block, &moves)?;
+        let (then, now) = moves.iter().fold((0.0, 0.0), |(then, now), &(member, amount)| {
+            (then + amount * scores[member], now + amount * relative_score(&self.state, member))
         });
         self.state.travelled += f64::abs(then - now).sqrt();
         Ok((then + now) / 2.0)
@@ -243,7 +246,7 @@ impl<'a, T: Real> Rounds<'a, T> {
         let squared_w =
             if self.state.problem.margin == Margin::Hard { squared_w } else { squared_w.abs() };
         // Only `f64` can tell so narrow a street from rounding error.
-        T::ROUNDOFF < 1e-10
+        self.precision == Precision::F64
             && total > 0.0
             && 4.0 * squared_w <= (NARROWEST_STREET * total).powi(2) * self.squared_spread
     }
@@ -255,7 +258,7 @@ impl<'a, T: Real> Rounds<'a, T> {
             return Err(Error::NotSeparable);
         }
         let (total, squared_w) = self.state.objective_terms();
-        if total > 1.1 * squared_w {
+        if total > WORTH_STRETCHING * squared_w {
             self.state.rescale(total / squared_w);
             self.squared_noise *= (total / squared_w).powi(2);
         }
@@ -268,7 +271,7 @@ impl<'a, T: Real> Rounds<'a, T> {
         let mut extremes = self.state.extremes();
         // Without a free variable, a level lies midway between the extremes of all the others.
         if extremes.lacks_free_variable() {
-            self.state.review(&self.gram, &extremes, f64::INFINITY)?;
+            self.state.review(&self.block, &extremes, f64::INFINITY)?;
             extremes = self.state.extremes();
         }
         let (linear, squared_w) = self.state.objective_terms();
@@ -277,6 +280,7 @@ impl<'a, T: Real> Rounds<'a, T> {
             objective: linear - squared_w / 2.0,
             gap: extremes.gap() + 2.0 * error,
             iterations: self.iterations,
+            precision: self.precision,
             beta: self.state.beta,
         })
     }

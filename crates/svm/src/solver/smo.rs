@@ -6,6 +6,7 @@ use pulp::Simd;
 use super::newton::{self, Descent, Pacing};
 use super::problem::Variable;
 use super::working_set::Best;
+use crate::index::{By, Member, Place};
 use crate::kernel::Block;
 use crate::kernel::simd::{Aligned, Lanes, PADDING, Real, add_scaled, arch, padded};
 use crate::{Control, Error};
@@ -15,14 +16,24 @@ use crate::{Control, Error};
 const LEAST_CURVATURE: f64 = 1e-15;
 const TINY_CURVATURE: f64 = 1e-30;
 
-/// What an exact answer is always worth, in cycles.
+/// An exact answer is worth so many cycles, and this share of those that the pairs took.
 const POLISH_CYCLES: f64 = 30_000.0;
+const POLISH_SHARE: f64 = 0.1;
+/// Iterations between two looks at the control and at Newton's turn.
+const ITERATIONS_AT_ONCE: u64 = 256;
+/// An iteration costs about a cycle for each member, and so many more.
+const ITERATION_CYCLES: u64 = 100;
+/// A run is long after so many iterations, and the second number for each free variable.
+const LONG_RUN: (usize, usize) = (1000, 4);
+/// It then stops for a new working set, unless its own is this small or has this share free.
+const TOO_SMALL_TO_SHRINK: usize = 128;
+const MOSTLY_FREE: f64 = 2.0 / 3.0;
 
 /// The problem restricted to a working set, everything else held still.
-pub struct Subproblem<'a, T> {
-    pub block: Block<'a, T>,
-    variables: &'a [Variable],
-    pub beta: Vec<f64>,
+pub struct Subproblem<'a, 'g, T> {
+    block: &'a mut Block<'g, T>,
+    variables: &'a By<Member, Variable>,
+    pub beta: By<Member, f64>,
     scores: Aligned<T>,
     diagonal: Aligned<T>,
     /// For each group: 0 for its variables that can rise, −∞ for all others.
@@ -34,21 +45,19 @@ pub struct Subproblem<'a, T> {
     gain: f64,
 }
 
-impl<'a, T: Real> Subproblem<'a, T> {
+impl<'a, 'g, T: Real> Subproblem<'a, 'g, T> {
     /// `scores` are best given relative to their group's level, which saves `f32` its digits.
+    /// The block has the lines of the free variables.
     pub fn new(
-        mut block: Block<'a, T>,
-        variables: &'a [Variable],
-        beta: Vec<f64>,
-        scores: &[f64],
-    ) -> Result<Self, Error> {
-        // Free variables nearly all move, and their lines are quicker together and in parallel.
-        let free: Vec<usize> =
-            (0..beta.len()).filter(|&at| variables[at].is_free(beta[at])).collect();
-        block.compute(&free.iter().copied().filter(|&at| !block.has(at)).collect::<Vec<_>>())?;
-        let diagonal: Vec<f64> = block.diagonal().collect();
+        block: &'a mut Block<'g, T>,
+        variables: &'a By<Member, Variable>,
+        beta: By<Member, f64>,
+        scores: &By<Member, f64>,
+    ) -> Self {
+        let free = variables.places().filter(|&at| variables[at].is_free(beta[at])).count();
+        let diagonal: By<Member, f64> = block.diagonal().collect();
         let len = padded(variables.len());
-        let groups = if variables.iter().any(|variable| variable.group == 1) { 2 } else { 1 };
+        let groups = if variables.iter().any(|variable| variable.group() == 1) { 2 } else { 1 };
         let barriers = |value: f64| (0..groups).map(|_| Aligned::filled(len, value)).collect();
         let mut this = Self {
             block,
@@ -58,15 +67,15 @@ impl<'a, T: Real> Subproblem<'a, T> {
             diagonal: Aligned::zeros(len),
             rise_barriers: barriers(f64::NEG_INFINITY),
             fall_barriers: barriers(f64::INFINITY),
-            free: free.len(),
+            free,
             gain: 0.0,
         };
-        for (at, &score) in scores.iter().enumerate() {
-            this.scores[at] = T::of(score);
-            this.diagonal[at] = T::of(diagonal[at]);
+        for at in variables.places() {
+            this.scores[at.get()] = T::of(scores[at]);
+            this.diagonal[at.get()] = T::of(diagonal[at]);
             this.set(at, this.beta[at]);
         }
-        Ok(this)
+        this
     }
 
     /// Optimises until the gap is at most `target`, or for `limit` iterations. Returns how many.
@@ -79,11 +88,11 @@ impl<'a, T: Real> Subproblem<'a, T> {
     ) -> Result<u64, Error> {
         let (len, mut iterations) = (self.variables.len(), 0);
         while iterations < limit {
-            let wanted = (len as u64).min(256).min(limit - iterations);
+            let wanted = (len as u64).min(ITERATIONS_AT_ONCE).min(limit - iterations);
             let taken = iterate(self, target, wanted)?;
             iterations += taken;
             let is_due = pacing.is_due_after(
-                (taken * (len as u64 + 100)) as f64,
+                (taken * (len as u64 + ITERATION_CYCLES)) as f64,
                 std::mem::take(&mut self.gain),
                 newton::cycles(self.free, len),
             );
@@ -94,8 +103,9 @@ impl<'a, T: Real> Subproblem<'a, T> {
             if is_due {
                 pacing.record(&self.take_newton_steps());
             }
-            // A long run stops if a new working set could leave out much that has settled.
-            if iterations as usize > 4 * self.free + 1000 && 3 * self.free < 2 * len && len > 128 {
+            let is_long = iterations as usize > LONG_RUN.0 + LONG_RUN.1 * self.free;
+            if is_long && len > TOO_SMALL_TO_SHRINK && (self.free as f64) < MOSTLY_FREE * len as f64
+            {
                 break;
             }
         }
@@ -104,91 +114,89 @@ impl<'a, T: Real> Subproblem<'a, T> {
 
     /// The largest squared distance in the kernel's space from one member to the others.
     pub fn squared_spread(&self) -> f64 {
-        let Some(from) = (0..self.variables.len()).find(|&at| self.block.has(at)) else {
+        let Some(from) = self.variables.places().find(|&at| self.block.has(at)) else {
             return 0.0;
         };
-        let distance = |at: usize| {
-            self.diagonal[from].f64() + self.diagonal[at].f64()
-                - 2.0 * self.block.line(from)[at].f64()
+        let distance = |at: Member| {
+            self.diagonal[from.get()].f64() + self.diagonal[at.get()].f64()
+                - 2.0 * self.block.value(from, at)
         };
-        (0..self.variables.len()).map(distance).fold(0.0, f64::max)
+        self.variables.places().map(distance).fold(0.0, f64::max)
     }
 
     /// Lands on the exact optimum of the current face, if that costs little beside `iterations`.
     pub fn polish(&mut self, iterations: u64) {
         let len = self.variables.len();
         if newton::cycles(self.free, len)
-            <= POLISH_CYCLES + (iterations as usize * len) as f64 / 10.0
+            <= POLISH_CYCLES + POLISH_SHARE * (iterations as usize * len) as f64
         {
             self.take_newton_steps();
         }
     }
 
     fn take_newton_steps(&mut self) -> Descent {
-        let mut scores: Vec<f64> = self.scores.iter().map(|score| score.f64()).collect();
-        let descent = newton::descend(&self.block, self.variables, &self.beta, &scores);
+        let mut scores: By<Member, f64> = self.scores.iter().map(|score| score.f64()).collect();
+        let descent = newton::descend(self.block, self.variables, &self.beta, &scores);
         for &(at, beta) in &descent.moves {
             add_scaled(&mut scores, self.beta[at] - beta, self.block.line(at));
             self.set(at, beta);
         }
-        self.scores.iter_mut().zip(scores).for_each(|(out, score)| *out = T::of(score));
+        self.scores.iter_mut().zip(scores.iter()).for_each(|(out, &score)| *out = T::of(score));
         descent
     }
 
     #[inline(always)]
-    fn set(&mut self, at: usize, beta: f64) {
+    fn set(&mut self, at: Member, beta: f64) {
         let variable = &self.variables[at];
         self.free = self.free + usize::from(variable.is_free(beta))
             - usize::from(variable.is_free(self.beta[at]));
         self.beta[at] = beta;
-        let group = usize::from(variable.group);
-        self.rise_barriers[group][at] =
+        let group = variable.group();
+        self.rise_barriers[group][at.get()] =
             T::of(if beta < variable.upper { 0.0 } else { f64::NEG_INFINITY });
-        self.fall_barriers[group][at] =
+        self.fall_barriers[group][at.get()] =
             T::of(if beta > variable.lower { 0.0 } else { f64::INFINITY });
     }
 
     /// Computes a member's line, in a batch with those of the worst violators on each side.
     #[cold]
-    fn fetch(&mut self, member: usize) -> Result<(), Error> {
-        let (mut batch, group) = (vec![member], usize::from(self.variables[member].group));
+    fn fetch(&mut self, member: Member) -> Result<(), Error> {
+        let (mut batch, group) = (vec![member], self.variables[member].group());
         let quota = self.block.batch() / 2;
         if quota > 0 {
-            let offers = |at: usize| {
+            let offers = |at: Member| {
                 [
-                    self.scores[at].f64() + self.rise_barriers[group][at].f64(),
-                    -self.scores[at].f64() - self.fall_barriers[group][at].f64(),
+                    self.scores[at.get()].f64() + self.rise_barriers[group][at.get()].f64(),
+                    -self.scores[at.get()].f64() - self.fall_barriers[group][at.get()].f64(),
                 ]
             };
-            let extremes = (0..self.variables.len())
+            let extremes = self
+                .variables
+                .places()
                 .map(offers)
                 .fold([f64::MIN; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
             let middle = (extremes[0] - extremes[1]) / 2.0;
             let mut sides = [Best::new(quota, middle), Best::new(quota, -middle)];
-            for at in (0..self.variables.len()).filter(|&at| at != member && !self.block.has(at)) {
-                sides
-                    .iter_mut()
-                    .zip(offers(at))
-                    .for_each(|(side, offer)| side.offer(offer, at as u32));
+            for at in self.variables.places().filter(|&at| at != member && !self.block.has(at)) {
+                sides.iter_mut().zip(offers(at)).for_each(|(side, offer)| side.offer(offer, at));
             }
-            batch.extend(
-                sides.into_iter().flat_map(Best::finish).map(|at| at as usize).take(2 * quota - 1),
-            );
+            batch.extend(sides.into_iter().flat_map(Best::finish).take(2 * quota - 1));
         }
         self.block.compute(&batch)
     }
 
     #[inline(always)]
-    fn least_curvature(&self, riser: usize) -> f64 {
-        (LEAST_CURVATURE * self.diagonal[riser].f64().abs()).max(TINY_CURVATURE)
+    fn least_curvature(&self, riser: Member) -> f64 {
+        (LEAST_CURVATURE * self.diagonal[riser.get()].f64().abs()).max(TINY_CURVATURE)
     }
 
     /// Moves `riser` up and `faller` down by the best amount that their bounds allow.
     #[inline(always)]
-    fn step(&mut self, riser: usize, faller: usize) -> Step {
-        let (up, down) = (self.block.line(riser), self.block.line(faller));
-        let curvature = up[riser].f64() + down[faller].f64() - 2.0 * up[faller].f64();
-        let slope = self.scores[riser].f64() - self.scores[faller].f64();
+    fn step(&mut self, riser: Member, faller: Member) -> Step {
+        let block = &*self.block;
+        let curvature = block.value(riser, riser) + block.value(faller, faller)
+            - 2.0 * block.value(riser, faller);
+        let slope = self.scores[riser.get()].f64() - self.scores[faller.get()].f64();
         let (upper, lower) = (self.variables[riser].upper, self.variables[faller].lower);
         let (headroom, footroom) = (upper - self.beta[riser], self.beta[faller] - lower);
         let amount =
@@ -207,7 +215,7 @@ impl<'a, T: Real> Subproblem<'a, T> {
         simd: S,
         step: Option<Step>,
         group: usize,
-    ) -> (T, usize) {
+    ) -> (T, Member) {
         let view = Lanes::<T, S>::view;
         let (up, down, amount) = match step {
             Some(step) => (self.block.line(step.riser), self.block.line(step.faller), step.amount),
@@ -230,10 +238,12 @@ impl<'a, T: Real> Subproblem<'a, T> {
 
     /// The group's gap, and the partner with which `riser` gains most.
     #[inline(always)]
-    fn find_faller<S: Simd>(&self, simd: S, riser: usize, group: usize) -> (T, usize) {
+    fn find_faller<S: Simd>(&self, simd: S, riser: Member, group: usize) -> (T, Member) {
         let view = Lanes::<T, S>::view;
-        let (top, own) =
-            (Lanes::splat(simd, self.scores[riser]), Lanes::splat(simd, self.diagonal[riser]));
+        let (top, own) = (
+            Lanes::splat(simd, self.scores[riser.get()]),
+            Lanes::splat(simd, self.diagonal[riser.get()]),
+        );
         let constant = |value: f64| Lanes::<T, S>::constant(simd, value);
         let (zero, minus_two, least) =
             (constant(0.0), constant(-2.0), constant(self.least_curvature(riser)));
@@ -254,17 +264,17 @@ impl<'a, T: Real> Subproblem<'a, T> {
 
 #[derive(Clone, Copy)]
 struct Step {
-    riser: usize,
-    faller: usize,
+    riser: Member,
+    faller: Member,
     amount: f64,
 }
 
 /// Takes up to `limit` steps, the groups in turn. Fewer means that the gap has reached `target`.
 #[pulp::with_simd(iterate = arch())]
 #[inline(always)]
-fn iterate_with<'a, 'b: 'a, S: Simd, T: Real>(
+fn iterate_with<'a, 'b: 'a, 'g: 'b, S: Simd, T: Real>(
     simd: S,
-    problem: &'a mut Subproblem<'b, T>,
+    problem: &'a mut Subproblem<'b, 'g, T>,
     target: f64,
     limit: u64,
 ) -> Result<u64, Error> {
@@ -280,7 +290,7 @@ fn iterate_with<'a, 'b: 'a, S: Simd, T: Real>(
                 problem.fetch(riser)?;
             }
             let (gap, faller) = problem.find_faller(simd, riser, group);
-            if gap.f64() > target && problem.fall_barriers[group][faller].f64() == 0.0 {
+            if gap.f64() > target && problem.fall_barriers[group][faller.get()].f64() == 0.0 {
                 if !problem.block.has(faller) {
                     problem.fetch(faller)?;
                 }
@@ -327,11 +337,11 @@ impl<T: Real, S: Simd> ArgMax<T, S> {
     }
 
     #[inline(always)]
-    fn finish(self, simd: S) -> (T, usize) {
+    fn finish(self, simd: S) -> (T, Member) {
         let largest = self.values.largest();
         let never = Lanes::constant(simd, f64::NEG_INFINITY);
         let place =
             Lanes::splat(simd, largest).if_greater(self.values, never, self.places).largest();
-        (largest, -place.f64() as u32 as usize)
+        (largest, Member::new(-place.f64() as u32 as usize))
     }
 }

@@ -1,119 +1,134 @@
 //! Which variables the next round optimises.
 
 use super::state::{Extremes, State};
+use crate::index::{By, Member, VariableId};
+use crate::kernel::Gram;
+use crate::kernel::simd::Real;
 
 /// Early on, scores say little about which rows will matter, so the size starts here and doubles.
 const FIRST_SIZE: usize = 256;
+/// A larger set makes each iteration slower, and wastes fewer moves, which each cost every active
+/// row. The two balance at about so many times the square root of their number.
+const SIZE_PER_ROOT: usize = 16;
 const LARGEST_SIZE: usize = 4096;
-/// Up to this many active variables are taken all at once.
-const FEW: usize = 2048;
+/// However little memory there is for its lines.
+const SMALLEST_SIZE: usize = 64;
+/// Up to so many active variables are taken all at once, or so many times the free ones.
+const FEW: usize = 3000;
+const FEW_PER_FREE: usize = 3;
 /// Under the linear kernel a round is cheap and few variables stay free, so small sets win.
 const LINEAR_SIZE: usize = 256;
 
 pub struct WorkingSet {
     /// Newest first.
-    pub members: Vec<u32>,
+    pub members: By<Member, VariableId>,
     size: usize,
     is_linear: bool,
     /// The size whose whole block fits the cache's budget.
     fitting: usize,
-    is_member: Vec<bool>,
+    is_member: By<VariableId, bool>,
 }
 
 impl WorkingSet {
-    pub fn new(variables: usize, is_linear: bool, most_values: usize) -> Self {
-        let fitting = most_values.isqrt().max(64);
+    pub fn new<T: Real>(variables: usize, gram: &Gram<'_, T>) -> Self {
         Self {
-            members: Vec::new(),
+            members: By::default(),
             size: FIRST_SIZE / 2,
-            is_linear,
-            fitting,
-            is_member: vec![false; variables],
+            is_linear: gram.folded().is_some(),
+            fitting: (gram.control.cache_bytes / size_of::<T>()).isqrt().max(SMALLEST_SIZE),
+            is_member: By::filled(variables, false),
         }
     }
 
-    /// The usual size, and the number of variables up to which a set takes them all. A larger set
-    /// makes each iteration slower, and wastes fewer moves, which each cost every active row.
+    /// The usual size, and the number of variables up to which a set takes them all.
     fn sizes(&self, active: usize, free: usize) -> [usize; 2] {
         let sizes = match self.is_linear {
             true => [LINEAR_SIZE.max(active.isqrt()), 2 * LINEAR_SIZE],
-            false => [(20 * active.isqrt()).max(2 * free).min(LARGEST_SIZE), FEW.max(2 * free)],
+            false => [
+                (SIZE_PER_ROOT * active.isqrt()).max(2 * free).min(LARGEST_SIZE),
+                FEW.max(FEW_PER_FREE * free),
+            ],
         };
         sizes.map(|size| size.min(self.fitting))
     }
 
-    /// Takes the worst violators from each side of each group, and keeps free members of the last
-    /// set, without which successive sets would undo each other's work. True if it took them all.
+    /// Takes the worst violators from each side of each group, beside some of the last set. True if
+    /// it took all the variables that matter.
     pub fn renew(&mut self, state: &State<'_>, extremes: &Extremes) -> bool {
-        let [wanted, most] = self.sizes(state.active_len(), extremes.free());
+        let [wanted, most] = self.sizes(state.count_active_variables(), extremes.free());
         self.size = wanted.min(2 * self.size);
-        let mut kept = std::mem::take(&mut self.members);
         if state.active.len() <= most {
             // Of the two variables of a row in regression, one is usually out of the question.
-            let matters = |&variable: &usize| {
-                state.active_len() == state.active.len() || state.violates(variable, extremes)
+            let matters = |&variable: &VariableId| {
+                state.problem.variables_per_row() == 1 || state.violates(variable, extremes)
             };
-            self.members =
-                state.active_variables().filter(matters).map(|variable| variable as u32).collect();
-            if self.members.len() <= most {
+            let all: By<Member, VariableId> = state.active_variables().filter(matters).collect();
+            if all.len() <= most {
+                self.members = all;
                 return true;
             }
-            self.members.clear();
         }
-        kept.retain(|&variable| state.is_free(variable as usize));
-        kept.truncate(self.size / 2);
-        kept.iter().for_each(|&variable| self.is_member[variable as usize] = true);
-
-        let groups = if extremes.rising[1] > extremes.falling[1]
-            && extremes.rising[0] > extremes.falling[0]
-        {
-            2
-        } else {
-            1
-        };
-        let quota = (self.size - kept.len()) / (2 * groups);
+        let kept = self.kept(state);
+        kept.iter().for_each(|&variable| self.is_member[variable] = true);
+        let is_violated = |group: usize| extremes.rising[group] > extremes.falling[group];
+        let quota = (self.size - kept.len()) / if is_violated(0) && is_violated(1) { 4 } else { 2 };
         let mut sides = [0, 1].map(|group| {
             [Best::new(quota, extremes.falling[group]), Best::new(quota, -extremes.rising[group])]
         });
         for variable in state.active_variables() {
             let (rising, falling) = state.offers(variable);
-            let [risers, fallers] =
-                &mut sides[usize::from(state.problem.variables[variable].group & 1)];
+            let [risers, fallers] = &mut sides[state.problem.variables[variable].group()];
             if (rising > risers.threshold) | (-falling > fallers.threshold)
                 && !self.is_member[variable]
             {
-                risers.offer(rising, variable as u32);
-                fallers.offer(-falling, variable as u32);
+                risers.offer(rising, variable);
+                fallers.offer(-falling, variable);
             }
         }
-        for variable in sides.into_iter().flatten().flat_map(Best::finish) {
-            if !std::mem::replace(&mut self.is_member[variable as usize], true) {
-                self.members.push(variable);
-            }
-        }
-        self.members.extend(kept);
-        self.members.iter().for_each(|&variable| self.is_member[variable as usize] = false);
+        let violators = sides.into_iter().flatten().flat_map(Best::finish);
+        let new =
+            violators.filter(|&variable| !std::mem::replace(&mut self.is_member[variable], true));
+        self.members = new.chain(kept).collect();
+        self.members.iter().for_each(|&variable| self.is_member[variable] = false);
         false
+    }
+
+    /// The last set's free members, up to half the size, and others for half of the room that is
+    /// left. The worst violators mostly lie to one side, so that a set of them alone would overshoot
+    /// after a few moves, and the next would undo it.
+    fn kept(&self, state: &State<'_>) -> Vec<VariableId> {
+        let (mut kept, mut others): (Vec<VariableId>, Vec<VariableId>) =
+            self.members.iter().partition(|&&variable| state.is_free(variable));
+        kept.truncate(self.size / 2);
+        if !self.is_linear {
+            others.retain(|&variable| state.is_active(variable));
+            let count = others.len().min((self.size - kept.len()) / 2);
+            kept.extend((0..count).map(|at| others[at * others.len() / count]));
+        }
+        kept
     }
 }
 
 /// The `quota` highest scores above a threshold, in linear time.
-pub struct Best {
+pub struct Best<Item> {
     quota: usize,
     threshold: f64,
-    candidates: Vec<(f64, u32)>,
+    candidates: Vec<(f64, Item)>,
 }
 
-impl Best {
+impl<Item> Best<Item> {
+    /// Candidates are pruned when they are so many times the quota.
+    const BACKLOG: usize = 3;
+
     pub fn new(quota: usize, threshold: f64) -> Self {
         Self { quota, threshold, candidates: Vec::new() }
     }
 
     #[inline]
-    pub fn offer(&mut self, score: f64, variable: u32) {
+    pub fn offer(&mut self, score: f64, item: Item) {
         if score > self.threshold {
-            self.candidates.push((score, variable));
-            if self.candidates.len() >= 3 * self.quota {
+            self.candidates.push((score, item));
+            if self.candidates.len() >= Self::BACKLOG * self.quota {
                 self.prune();
             }
         }
@@ -127,8 +142,8 @@ impl Best {
         }
     }
 
-    pub fn finish(mut self) -> impl Iterator<Item = u32> {
+    pub fn finish(mut self) -> impl Iterator<Item = Item> {
         self.prune();
-        self.candidates.into_iter().map(|(_, variable)| variable)
+        self.candidates.into_iter().map(|(_, item)| item)
     }
 }
