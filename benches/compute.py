@@ -90,6 +90,14 @@ def run_service(service: Service, workload: Workload, data: Split, timed: Timer 
     return Run("widelane", train_s, predict_s, np.array(reply.json()["predictions"]), values)
 
 
+def kernel_values(service: Service) -> float:
+    """Those that the last training computed, over its rows times its support vectors."""
+    jobs = succeeded(service.http.get(f"{service.url}/jobs")).json()["jobs"]
+    training = succeeded(service.http.get(f"{service.url}/models/race")).json()["training"]
+    count: int = jobs[0]["progress"]["kernel_values"]
+    return count / int(training["rows"] * training["support_vectors"])
+
+
 def same_predictions(run: Run, reference: Run, params: dict[str, Any]) -> bool:
     same = np.abs(run.predictions - reference.predictions) <= 0.02
     return bool(same.mean() >= (0.995 if is_exact(params) else 0.97))
@@ -136,14 +144,15 @@ def race(binary: str | None, workload: Workload, folder: Path) -> Outcome | None
         return None
     with Service(binary) as service:
         ours = run_service(service, workload, data)
-        memory = service.peak_memory_mb()
+        memory, values = service.peak_memory_mb(), kernel_values(service)
     outcome = Outcome(
         workload.name,
         min(run.train_s for run in runs) / ours.train_s,
         min(run.predict_s for run in exact(runs)) / ours.predict_s,
         agrees(ours, runs[0], workload.params),
     )
-    line += f"| {ours} {memory:.0f} MB | train {outcome.train:.1f}x predict {outcome.predict:.1f}x"
+    line += f"| {ours} {memory:.0f} MB {values:.2f} K "
+    line += f"| train {outcome.train:.1f}x predict {outcome.predict:.1f}x"
     if len(exact(runs)) < len(runs):
         line += f" (train {min(r.train_s for r in exact(runs)) / ours.train_s:.1f}x exact peers)"
     print(line + ("" if outcome.agrees else "  ANSWERS DIFFER"), flush=True)
@@ -153,6 +162,7 @@ def race(binary: str | None, workload: Workload, folder: Path) -> Outcome | None
 def race_all(binary: str | None, workloads: list[Workload], folder: Path) -> list[Outcome]:
     warnings.simplefilter("ignore")
     print("seconds to train/predict; ratios are the fastest peer's time over the service's")
+    print("K is the kernel values computed in training, over rows times support vectors")
     outcomes = [outcome for workload in workloads if (outcome := race(binary, workload, folder))]
     if outcomes:
         train, predict = [o.train for o in outcomes], [o.predict for o in outcomes]
@@ -166,7 +176,7 @@ def race_all(binary: str | None, workloads: list[Workload], folder: Path) -> lis
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", help="core, wide, or the names of workloads")
+    parser.add_argument("names", nargs="+", help="core, wide, shapes, or the names of workloads")
     parser.add_argument("--binary", help="the service's release build; without it, peers only")
     parser.add_argument("--data", type=Path, required=True, help="the folder of public sets")
     args = parser.parse_args()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ QUERIES = 5000
 LATENT = 20
 
 
+def _random(stream: int) -> np.random.Generator:
+    """`SEED` in the environment gives other data of the same shapes."""
+    return np.random.default_rng([int(os.environ.get("SEED", "0")), stream])
+
+
 def _split(x: Any, y: np.ndarray, rows: int) -> Split:
     return x[:rows], y[:rows].astype(float), x[rows:]
 
@@ -24,7 +30,7 @@ def dense(
     rows: int, features: int = 20, classes: int = 2, clusters: int = 8, distance: float = 5.6
 ) -> Split:
     """Each class is a mixture of Gaussians, with centres about `distance` deviations apart."""
-    random, total, latent = np.random.default_rng(0), rows + QUERIES, min(features, LATENT)
+    random, total, latent = _random(0), rows + QUERIES, min(features, LATENT)
     centres = random.normal(0, distance / np.sqrt(2 * latent), (classes * clusters, latent))
     cluster = random.permutation(total) % len(centres)
     x = centres[cluster] + random.normal(size=(total, latent))
@@ -41,7 +47,7 @@ def linear(rows: int) -> Split:
 
 
 def regression(rows: int) -> Split:
-    random = np.random.default_rng(1)
+    random = _random(1)
     x = random.normal(size=(rows + QUERIES, LATENT)).round(4)
     y = np.sin(x @ random.normal(0, LATENT**-0.5, (LATENT, 3))).sum(axis=1)
     return _split(x, y + random.normal(0, 0.1, len(y)), rows)
@@ -54,7 +60,7 @@ def gram(rows: int) -> Split:
 
 def one_hot(rows: int, features: int, columns: int = 15) -> Split:
     """Category columns with a few common levels and many rare ones."""
-    random, levels = np.random.default_rng(2), features // columns
+    random, levels = _random(2), features // columns
     cells = (levels * random.random((rows + QUERIES, columns)) ** 3).astype(int)
     x = OneHotEncoder(categories=[np.arange(levels)] * columns).fit_transform(cells)
     score = x @ random.normal(size=x.shape[1]) + random.normal(size=len(cells))
@@ -63,7 +69,7 @@ def one_hot(rows: int, features: int, columns: int = 15) -> Split:
 
 def text(rows: int, features: int, words: int = 80) -> Split:
     """TF-IDF of documents whose words follow Zipf's law, a tenth of them in the topic's order."""
-    random, total = np.random.default_rng(3), rows + QUERIES
+    random, total = _random(3), rows + QUERIES
     y = random.integers(2, size=total)
     ranks = (features ** random.random((total, words))).astype(int)
     topics = np.array([random.permutation(features) for _ in range(2)])

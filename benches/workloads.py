@@ -1,4 +1,4 @@
-"""The public workloads: real data, with parameters that are usual for each set."""
+"""The workloads: public data with its usual parameters, and shapes that those sets lack."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import io
 import lzma
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_svmlight_files
+from sklearn.datasets import load_svmlight_files, make_classification
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian: dataset-fashion-mnist
 QUERY_ROWS = 20_000
+EITHER = ("libsvm", "onedal-f32")
+ONEDAL = ("onedal-f64", "onedal-f32")
 
 Split = tuple[Any, np.ndarray, Any]  # training rows, their targets, rows to predict
 
@@ -25,10 +28,7 @@ class Workload:
     load: Callable[[Path], Split]  # from the data folder
     params: dict[str, Any]
     # The peers that can win it. The first one's answers are the reference.
-    peers: tuple[str, ...] = ("libsvm", "onedal-f32")
-
-
-ONEDAL = ("onedal-f64", "onedal-f32")
+    peers: tuple[str, ...] = EITHER
 
 
 def standardized(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> Split:
@@ -147,4 +147,42 @@ WIDE = [
     ),
 ]
 
-SUITES = {"core": CORE, "wide": WIDE}
+
+def embeddings(data: Path) -> Split:
+    with np.load(data / "banking77-embeddings.npz") as file:
+        x, y, queries = (file[name].astype(float) for name in ("x", "y", "queries"))
+    return x, y, queries
+
+
+def mixture(_: Path, rows: int, columns: int, cells: str) -> Split:
+    """Noisy views of a two-class problem in 20 dimensions, recoded as `cells`."""
+    total, noise = rows + 5000, np.random.default_rng(columns)
+    hidden, labels = make_classification(total, n_informative=12, flip_y=0.05, random_state=1)
+    views = hidden @ noise.normal(0, 1 / 8, (hidden.shape[1], columns))
+    views += noise.normal(0, 1 / 2, views.shape)
+    views /= views.std(axis=0)
+    if cells == "heavy tails":
+        views = np.sinh(views)
+    elif cells == "rare flags":
+        views = 1.0 * (views > 1.8)
+    elif cells == "five levels":
+        levels = np.searchsorted([-1, -0.3, 0.3, 1], views)
+        views = 1.0 * (levels[..., None] == np.arange(5)).reshape(total, -1)
+    return views[:rows], 1.0 * labels[:rows], views[rows:]
+
+
+SHAPES = [
+    Workload("sentences", embeddings, {"c": 10, "gamma": 1}),
+    *(
+        Workload(name, partial(mixture, rows=rows, columns=columns, cells=cells), params, rivals)
+        for name, rows, columns, cells, params, rivals in [
+            ("dense-768", 15_000, 768, "numbers", {"gamma": 2**-10}, ONEDAL),
+            ("dense-64", 30_000, 64, "numbers", {"gamma": 2**-6}, ONEDAL),
+            ("bits", 10_000, 2048, "rare flags", {"c": 4, "gamma": 0.005}, ONEDAL),
+            ("survey", 8000, 80, "five levels", {"c": 8, "gamma": 0.01}, ONEDAL),
+            ("small", 3000, 50, "heavy tails", {"c": 50, "gamma": 0.005}, EITHER),
+        ]
+    ),
+]
+
+SUITES = {"core": CORE, "wide": WIDE, "shapes": SHAPES}
