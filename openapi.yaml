@@ -54,6 +54,7 @@ paths:
                     candidates_done: 0
                     candidates: 0
                     iterations: 2
+                    kernel_values: 9
                     gap: 0.4
                     tol: 0.001
                   error: null
@@ -122,6 +123,7 @@ paths:
                   candidates_done: 0
                   candidates: 0
                   iterations: 2
+                  kernel_values: 9
                   gap: 0.4
                   tol: 0.001
                 error: null
@@ -170,6 +172,7 @@ paths:
                   candidates_done: 0
                   candidates: 0
                   iterations: 2
+                  kernel_values: 9
                   gap: 0.4
                   tol: 0.001
                 error: null
@@ -207,7 +210,7 @@ paths:
           content:
             text/event-stream:
               example: |+
-                data: {"id":"1a2b3c4d5e60123456789abc","state":"running","model":"street","version":null,"progress":{"phase":"training","machines_done":0,"machines":1,"candidates_done":0,"candidates":0,"iterations":2,"gap":0.4,"tol":0.001},"error":null,"waited":false,"attempts":1,"created_at":"2027-01-02T09:30:00.000Z","finished_at":null}
+                data: {"id":"1a2b3c4d5e60123456789abc","state":"running","model":"street","version":null,"progress":{"phase":"training","machines_done":0,"machines":1,"candidates_done":0,"candidates":0,"iterations":2,"kernel_values":9,"gap":0.4,"tol":0.001},"error":null,"waited":false,"attempts":1,"created_at":"2027-01-02T09:30:00.000Z","finished_at":null}
 
         4XX:
           $ref: '#/components/responses/Error'
@@ -665,6 +668,7 @@ paths:
                   candidates_done: 0
                   candidates: 0
                   iterations: 2
+                  kernel_values: 9
                   gap: 0.4
                   tol: 0.001
                 error: null
@@ -4638,6 +4642,11 @@ components:
         iterations:
           type: integer
           format: int64
+          minimum: 0
+        kernel_values:
+          type: integer
+          format: int64
+          description: How many the solvers have computed.
           minimum: 0
         gap:
           type:

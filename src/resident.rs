@@ -2,8 +2,12 @@
 //!
 //! The allocator keeps what is freed for a few seconds, since faulting it in again is slow.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use svm::Budget;
 
+/// What is allocated can be several times what was granted, as buffers grow and are copied.
+const TRUSTED_PART: usize = 4;
 /// Huge pages round what each thread touches up to megabytes, which under this limit is too much.
 const LEAST_FOR_HUGE_PAGES: usize = 2 << 30;
 
@@ -14,9 +18,16 @@ pub fn keep_within(budget: &Budget) {
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
+    // Asking the system is slow, so it is asked again only when a part of the room that it showed is granted.
+    let room = AtomicUsize::new(0);
     budget.on_growth(move |coming| {
-        if resident_bytes().is_some_and(|resident| resident + coming > limit) {
-            give_back();
+        if room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(coming)).is_err()
+            && let Some(resident) = resident_bytes()
+        {
+            room.store(limit.saturating_sub(resident + coming) / TRUSTED_PART, Relaxed);
+            if resident + coming > limit {
+                give_back();
+            }
         }
     });
 }

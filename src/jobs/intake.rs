@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use super::Jobs;
 use super::request::{Request, TRAINING_REQUEST, find_precedent, with_precedent};
-use super::run::Stop;
+use super::run::{Active, Stop};
 use crate::error::{Error, Kind, Result};
 use crate::input::{Document, Payload};
 use crate::learn::{self, Plan, Recipe, TableDescription};
@@ -118,60 +118,88 @@ impl Jobs {
                 .unwrap_or_else(|| format!("model-{:010x}", fastrand::u64(..1 << 40))),
             attempt: 1,
         };
-        let job = loop {
+        let rows = request.plan.data.rows.len();
+        let accepted = |claim: &Claim| {
+            tracing::info!(job = claim.job, model = claim.model, rows, "training accepted")
+        };
+        // Nothing depends on the record of a plain waited job until it publishes, so it is written meanwhile.
+        let is_recorded_first = input.is_some() || idempotency.is_some();
+        let state = if input.is_none() && self.slots.has_room() {
+            JobState::Running
+        } else {
+            JobState::Queued
+        };
+        loop {
             if let Some(earlier) = self.replay(idempotency.as_ref(), input.is_none()).await? {
                 return Ok(earlier);
             }
             self.registry
                 .check_replaceable(&claim.model, &request.plan.signature(), request.promotion)
                 .await?;
+            if !is_recorded_first {
+                break;
+            }
             if input.is_some() && store.queue_length().await? >= self.registry.settings.max_queue {
                 return Err(self.queue_full());
             }
-            let state = if input.is_none() && self.slots.has_room() {
-                JobState::Running
-            } else {
-                JobState::Queued
-            };
             let new = NewJob {
-                id: &claim.job,
-                model: &claim.model,
+                claim: &claim,
                 state,
                 input: input.as_ref(),
                 idempotency: idempotency.as_ref(),
             };
-            if let Some(job) = store.create_job(new).await? {
-                break job;
+            match store.create_job(new).await? {
+                Some(job) if input.is_some() => {
+                    accepted(&claim);
+                    self.queued.notify_one();
+                    return Ok(Submitted::Queued(job.into()));
+                }
+                Some(_) => break,
+                None => {}
             }
-        };
-        tracing::info!(
-            job = claim.job,
-            model = claim.model,
-            rows = request.plan.data.rows.len(),
-            "training accepted"
-        );
-        if input.is_some() {
-            self.queued.notify_one();
-            return Ok(Submitted::Queued(job.into()));
         }
+        accepted(&claim);
         let span = origin.job_span(&claim.job, &claim.model);
         let (this, active) = (self.clone(), self.activate(claim, true, memory));
         let _while_the_client_waits = active.stop_on_drop(Stop::ClientLeft);
-        let training = self.tasks.spawn(
-            async move {
-                let _ticket = ticket;
-                this.supervise(&active, async {
-                    this.train(&active, active.unless_stopped(this.slots.take()).await?, request)
-                        .await
-                })
-                .await
-            }
-            .instrument(span),
-        );
-        training
+        let training = async move {
+            let _ticket = ticket;
+            this.supervise(
+                &active,
+                this.run_waited(&active, request, (!is_recorded_first).then_some(state)),
+            )
             .await
+        };
+        let model = self.tasks.spawn(training.instrument(span)).await;
+        model
             .unwrap_or_else(|_| Err(Error::panicked()))
             .map(|model| Submitted::Trained(model.into()))
+    }
+
+    /// `unrecorded` is the state to record the job in, if that is still to do.
+    async fn run_waited(
+        &self,
+        active: &Arc<Active>,
+        request: Request,
+        unrecorded: Option<JobState>,
+    ) -> Result<Description> {
+        let record = async {
+            let Some(state) = unrecorded else { return Ok(()) };
+            let _unrecorded = active.recording.lock().await;
+            let new = NewJob { claim: &active.claim, state, input: None, idempotency: None };
+            self.registry
+                .store
+                .create_job(new)
+                .await
+                .map(drop)
+                .inspect_err(|_| active.stop(Stop::Unrecorded))
+        };
+        let promotion = request.promotion;
+        let train = async {
+            self.train(active, active.unless_stopped(self.slots.take()).await?, request).await
+        };
+        let (recorded, trained) = futures_util::future::join(record, train).await;
+        self.publish(active, recorded.and(trained)?, promotion).await
     }
 
     /// The answer of an earlier request with the same key, if there is one to give again.

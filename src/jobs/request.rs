@@ -66,19 +66,26 @@ impl Request {
             let options = &document.options;
             let (id, promote) = (options.text("id")?, options.flag("promote")?);
             let (recipe, metadata) = (Recipe::new(options)?, read_metadata(options)?);
-            let (table, data) = rayon::join(
-                || document.read(&recipe.expected(), bounds),
-                || DataFile::of(&document),
+            let promotion = Promotion { promote, min_score: recipe.min_score };
+            let like = precedent.filter(|_| options.has("like")).map(|earlier| earlier.version);
+            let (options, sent, name) = (
+                Some(repeatable(options)),
+                document.sent.clone(),
+                document.labelling.file_name.clone(),
             );
+            let plan = move || {
+                let table = document.read(&recipe.expected(), bounds)?;
+                drop(document);
+                Plan::new(table, recipe, bounds)
+            };
+            let (data, plan) = rayon::join(move || DataFile::new(&sent, name), plan);
             let provenance = Provenance {
-                options: Some(repeatable(options)),
-                like: precedent.filter(|_| options.has("like")).map(|earlier| earlier.version),
+                options,
+                like,
                 data: Some(data),
                 metadata: metadata.unwrap_or_default(),
             };
-            drop(document);
-            let promotion = Promotion { promote, min_score: recipe.min_score };
-            let mut plan = Plan::new(table?, recipe, bounds)?;
+            let mut plan = plan?;
             plan.data.warnings.extend(dropped);
             Ok(Self { id, promotion, plan, provenance })
         })

@@ -15,7 +15,7 @@ use crate::learn;
 use crate::pool::Lane;
 use crate::progress::{Phase, Progress, Tracker};
 use crate::registry::{FinishedJob, Publication};
-use crate::store::{Claim, Description, JobState};
+use crate::store::{Claim, Description, JobState, Promotion};
 
 /// Short enough that a cancellation through another process is noticed within a second.
 const HEARTBEAT: Duration = Duration::from_millis(300);
@@ -25,6 +25,8 @@ pub enum Stop {
     Cancelled,
     ClientLeft,
     ShuttingDown,
+    /// The job could not be stored, which is then its error.
+    Unrecorded,
 }
 
 pub struct Active {
@@ -32,6 +34,8 @@ pub struct Active {
     pub waited: bool,
     pub tracker: Tracker,
     pub control: Control,
+    /// Held while its record is being written, so that no heartbeat finds that missing.
+    pub recording: tokio::sync::Mutex<()>,
     reason: OnceLock<Stop>,
     stopped: CancellationToken,
 }
@@ -83,6 +87,7 @@ impl Jobs {
             waited,
             tracker: Tracker::default(),
             control,
+            recording: Default::default(),
             reason: OnceLock::new(),
             stopped: CancellationToken::new(),
         });
@@ -94,14 +99,13 @@ impl Jobs {
         active
     }
 
-    /// Trains in `slot` and publishes the result.
     pub(super) async fn train(
         &self,
         active: &Arc<Active>,
         slot: Lane,
         request: Request,
-    ) -> Result<Description> {
-        let Request { plan, promotion, provenance, .. } = request;
+    ) -> Result<Publication> {
+        let Request { plan, provenance, .. } = request;
         let most = self.registry.settings.time_limit;
         let time_limit = plan
             .recipe
@@ -117,8 +121,15 @@ impl Jobs {
             job.tracker.enter(Phase::Saving);
             Publication::new(model, &control.memory)
         });
-        let publication = training.await?;
-        drop(slot);
+        training.await
+    }
+
+    pub(super) async fn publish(
+        &self,
+        active: &Active,
+        publication: Publication,
+        promotion: Promotion,
+    ) -> Result<Description> {
         active.control.check()?;
         let job = FinishedJob {
             claim: active.claim.clone(),
@@ -186,6 +197,7 @@ impl Jobs {
                     "the client stopped waiting; `wait=false` trains without one",
                 ),
             ),
+            Some(Stop::Unrecorded) => return (JobState::Failed, error),
             _ if was_stopped => (JobState::Cancelled, error),
             _ if error.kind == Kind::Unavailable && !active.waited => {
                 _ = store.postpone(claim, &error.details).await;
@@ -199,6 +211,7 @@ impl Jobs {
 
     async fn keep_lease(self: Arc<Self>, active: Arc<Active>, done: CancellationToken) {
         while done.run_until_cancelled(tokio::time::sleep(HEARTBEAT)).await.is_some() {
+            drop(active.recording.lock().await);
             if let Ok(false) = self
                 .registry
                 .store

@@ -99,7 +99,8 @@ impl Jobs {
         self.registry
             .check_replaceable(&active.claim.model, &request.plan.signature(), request.promotion)
             .await?;
-        self.train(active, slot, request).await
+        let promotion = request.promotion;
+        self.publish(active, self.train(active, slot, request).await?, promotion).await
     }
 
     /// Failures are left for the next round; the registry reports a database that is down.

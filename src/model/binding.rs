@@ -81,9 +81,9 @@ impl<'a> Binding<'a> {
     pub(super) fn write_cell(&self, column: Option<usize>, row: usize, entries: &mut Entries) {
         match (&self.table.data, column.and_then(|column| self.blocks.get(column))) {
             (_, Some((_, block))) => block.write(row, entries),
-            (Data::Matrix(rows), None) => {
-                rows.row(row).for_each(|feature, value| entries.push((feature as u32, value)))
-            }
+            (Data::Matrix(rows), None) => rows
+                .row(row)
+                .for_each_nonzero(|feature, value| entries.push((feature as u32, value))),
             (Data::Columns { .. }, None) => {}
         }
     }

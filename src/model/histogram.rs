@@ -32,10 +32,16 @@ fn narrowed(value: f64) -> f32 {
 impl Histogram {
     /// About `parts` bins with equal shares. A cut value that recurs has a bin to itself, and what
     /// lies beyond either end has another.
-    pub fn new(values: impl Iterator<Item = f64> + Clone, parts: usize) -> Self {
-        let mut sorted: Vec<f32> =
-            values.clone().map(narrowed).filter(|value| !value.is_nan()).collect();
-        sorted.sort_unstable_by(f32::total_cmp);
+    pub fn new(values: impl Iterator<Item = f64>, parts: usize) -> Self {
+        let (mut sorted, gaps): (Vec<f32>, Vec<f32>) =
+            values.map(narrowed).partition(|value| !value.is_nan());
+        // As integers they sort in half the time. Turning the bits of the negative is its own inverse.
+        let turn =
+            |bits: &mut [i32]| bits.iter_mut().for_each(|bits| *bits ^= (*bits >> 31) & i32::MAX);
+        let bits = bytemuck::cast_slice_mut(&mut sorted);
+        turn(bits);
+        bits.sort_unstable();
+        turn(bits);
         let mut cuts = Vec::from_iter(sorted.first().copied());
         for part in (0..=parts).filter(|_| !sorted.is_empty()) {
             let at = part * (sorted.len() - 1) / parts;
@@ -46,21 +52,22 @@ impl Histogram {
         }
         cuts.sort_unstable_by(f32::total_cmp);
         cuts.dedup();
-        Self::with_cuts(cuts, values)
+        let ends = cuts.iter().map(|&cut| sorted.partition_point(|&value| value < cut));
+        let ends = ends.chain([sorted.len(), sorted.len() + gaps.len()]);
+        let counts =
+            ends.scan(0, |start, end| Some((end - std::mem::replace(start, end)) as u32)).collect();
+        Self { cuts, counts }
     }
 
     /// Counts only the values under `cut`, the others, and the NaNs.
     pub fn split_at(cut: f64, values: impl Iterator<Item = f64>) -> Self {
-        Self::with_cuts(vec![narrowed(cut)], values)
+        let cuts = vec![narrowed(cut)];
+        Self { counts: count(&cuts, values), cuts }
     }
 
     pub fn of_answers(answers: &Answers) -> Self {
         let parts = if answers.classes.is_empty() { PARTS_OF_AMOUNTS } else { PARTS_OF_CODES };
         Self::new(predictions(answers), parts)
-    }
-
-    fn with_cuts(cuts: Vec<f32>, values: impl Iterator<Item = f64>) -> Self {
-        Self { counts: count(&cuts, values), cuts }
     }
 
     pub fn compare(&self, values: impl Iterator<Item = f64>) -> Comparison {
@@ -88,7 +95,7 @@ impl Histogram {
 }
 
 /// Each row's class, or in regression its value.
-pub fn predictions(answers: &Answers) -> impl Iterator<Item = f64> + Clone {
+pub fn predictions(answers: &Answers) -> impl Iterator<Item = f64> {
     let values = if answers.classes.is_empty() { &answers.values[..] } else { &[] };
     answers.classes.iter().copied().map(f64::from).chain(values.iter().copied())
 }

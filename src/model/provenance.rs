@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result, quoted};
-use crate::input::{Document, Options};
+use crate::input::Options;
 
 const MOST_METADATA_ENTRIES: usize = 32;
 /// In bytes, over all keys and values.
@@ -44,14 +44,11 @@ pub struct DataFile {
 }
 
 impl DataFile {
-    pub fn of(document: &Document) -> Self {
-        let name = document.labelling.file_name.as_deref().filter(|name| !name.is_empty());
+    pub fn new(sent: &[u8], name: Option<String>) -> Self {
+        let name = name.filter(|name| !name.is_empty());
         Self {
-            sha256: Sha256::digest(&document.sent)
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-            bytes: document.sent.len(),
+            sha256: Sha256::digest(sent).iter().map(|byte| format!("{byte:02x}")).collect(),
+            bytes: sent.len(),
             name: name.map(|name| name.chars().take(LONGEST_FILE_NAME).collect()),
         }
     }

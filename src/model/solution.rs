@@ -88,25 +88,34 @@ impl Model {
             && svm.machines.len() * svm.support_vectors.width() <= MOST_WEIGHTS
     }
 
+    /// Rows that were sent dense are shown dense, however they are kept.
+    fn shows_sparse_vectors(&self) -> bool {
+        let (vectors, schema) = (&self.predictor.svm().support_vectors, &self.pipeline.schema);
+        vectors.width() > WIDEST_DENSE && (schema.sparse || !schema.has_only_numbers())
+    }
+
     /// The memory that the solution takes, in numbers of eight bytes.
     pub fn solution_size(&self) -> usize {
         let svm = self.predictor.svm();
         let (vectors, width) = (&svm.support_vectors, svm.support_vectors.width());
         let terms: usize = svm.machines.iter().map(|machine| 2 * machine.terms.len() + 40).sum();
         let weights = if self.shows_weights() { 2 * svm.machines.len() * width } else { 0 };
-        terms
-            + weights
-            + 6 * width
-            + if width <= WIDEST_DENSE { vectors.len() * (width + 1) } else { 2 * vectors.stored() }
+        let cells = if self.shows_sparse_vectors() {
+            2 * vectors.stored()
+        } else {
+            vectors.len() * (width + 1)
+        };
+        terms + weights + 6 * width + cells
     }
 
     pub fn solution(&self) -> Solution<'_> {
-        let (svm, schema) = (self.predictor.svm(), &self.pipeline.schema);
+        let svm = self.predictor.svm();
         let width = svm.support_vectors.width();
+        let schema = &self.pipeline.schema;
         let mut order: Vec<usize> = (0..svm.support_rows.len()).collect();
         order.sort_by_key(|&at| svm.support_rows[at]);
         let vector = |&at: &usize| match svm.support_vectors.row(at) {
-            Row::Sparse(indices, values) if width > WIDEST_DENSE => {
+            Row::Sparse(indices, values) if self.shows_sparse_vectors() => {
                 Vector::Sparse { indices, values }
             }
             row => Vector::Dense(row.to_dense(width)),

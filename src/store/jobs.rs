@@ -96,8 +96,7 @@ pub struct Precedent {
 }
 
 pub struct NewJob<'a> {
-    pub id: &'a str,
-    pub model: &'a str,
+    pub claim: &'a Claim,
     pub state: JobState,
     /// `None` for a job that its client waits for: its creator holds attempt 1 from the start.
     pub input: Option<&'a StoredRequest>,
@@ -144,8 +143,8 @@ impl Store {
         let waited = new.input.is_none();
         let insert = (self
             .sql(insert)
-            .bind(new.id)
-            .bind(new.model)
+            .bind(new.claim.job.as_str())
+            .bind(new.claim.model.as_str())
             .bind(new.state.name())
             .bind(i64::from(waited))
             .bind(waited.then_some(self.lease_millis())))

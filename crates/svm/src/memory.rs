@@ -144,7 +144,8 @@ impl Budget {
         if let Some(watcher) = self.0.ledger.watcher.get()
             && before / WATCHED_STEP != (before + bytes) / WATCHED_STEP
         {
-            watcher(bytes);
+            // Small grants are told of together.
+            watcher(bytes.max(WATCHED_STEP));
         }
         true
     }

@@ -9,8 +9,8 @@ use crate::Kernel;
 
 /// An estimated error up to this share of what is allowed is not worth measuring.
 pub(crate) const NEGLIGIBLE: f64 = 0.05;
-/// Rows' errors are taken at their worst, so no sum's is over this many times what they add up to.
-const PEAK_OVER_TYPICAL: f64 = 2.0;
+/// Errors add as in a random walk, and the largest of thousands of sums is this many deviations out.
+const PEAK_OVER_TYPICAL: f64 = 3.0;
 /// The largest error among a few thousand sums can be this many times the largest among the probes,
 /// or the second number times their root mean square.
 const PEAK_OVER_PROBES: (f64, f64) = (1.5, 4.0);

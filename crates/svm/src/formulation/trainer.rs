@@ -215,6 +215,9 @@ impl<'a> Trainer<'a> {
         let _held = self.dataset.control().memory.reserve(bytes)?;
         let support_vectors = match self.kernel {
             Kernel::Precomputed => Rows::dense(support_rows.len(), 0, Vec::<f64>::new()),
+            _ if self.dataset.is_mostly_zeros() => {
+                Rows::Sparse(self.set.rows.select_sparsely(&support_rows))
+            }
             _ => self.set.rows.select(&support_rows),
         };
         Ok(Fit {

@@ -10,6 +10,8 @@ use crate::{Error, Reservation};
 
 /// A cheaper value, in CPU cycles, is computed again sooner than it is stored and read back.
 const WORTH_CACHING: f64 = 12.0;
+/// Picking one value out of a line costs as much as streaming through this many.
+const PICKING_COST: usize = 8;
 
 pub struct LineCache<'a, T> {
     gram: Gram<'a, T>,
@@ -64,10 +66,17 @@ impl<'a, T: Real> LineCache<'a, T> {
             }
         }
         let mut sums = self.gram.sums(&others, targets)?;
-        if !lines.is_empty() && !targets.is_empty() {
-            let all = self.gram.combine(&lines, self.gram.len())?;
-            sums.iter_mut().zip(targets).for_each(|(sum, target)| *sum += all[target.get()]);
+        if lines.is_empty() {
+            return Ok(sums);
         }
+        let cached = if targets.len() * PICKING_COST < self.gram.len() {
+            let places = Vec::from_iter(targets.iter().map(|target| target.get() as u32));
+            self.gram.combine_at(&lines, &places)?
+        } else {
+            let all = self.gram.combine(&lines, self.gram.len())?;
+            targets.iter().map(|target| all[target.get()]).collect()
+        };
+        sums.iter_mut().zip(cached).for_each(|(sum, cached)| *sum += cached);
         Ok(sums)
     }
 }

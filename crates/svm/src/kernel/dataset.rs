@@ -13,6 +13,8 @@ use crate::{Control, Error, Precision, Reservation, Rows, Statistics};
 
 /// With so few rows, `f64` costs nothing that anyone would notice.
 const FEW_ROWS: usize = 200;
+/// A sparse entry takes three times the room of an `f32`.
+const MOSTLY_ZEROS: f64 = 0.25;
 /// What finding repeats takes, and then what is known about each row.
 const BYTES_PER_ROW: usize = 48;
 /// Sums in a finer precision than the rows are held in convert so many terms at a time.
@@ -141,6 +143,16 @@ impl<'a> Dataset<'a> {
             exposures,
             _held: held,
         })
+    }
+
+    /// Whether its rows take less room without their zeros.
+    pub fn is_mostly_zeros(&self) -> bool {
+        match &self.source {
+            Source::Single { layout, .. } | Source::Double { layout, .. } => {
+                layout.row_len <= MOSTLY_ZEROS * self.rows.width() as f64
+            }
+            Source::Precomputed(_) => false,
+        }
     }
 
     pub fn originals(&self) -> Option<&[u32]> {

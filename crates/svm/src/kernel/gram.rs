@@ -162,15 +162,8 @@ impl<'a, T: Real> Gram<'a, T> {
         let targets = self.source_rows(targets);
         match self.source {
             Source::Stored { .. } => {
-                self.in_pieces(&mut sums, changes.len() as f64, |first, sums| {
-                    for change in changes {
-                        let line = self.stored_line(change.row);
-                        let values = targets[first..].iter().map(|&at| line[at as usize].f64());
-                        sums.iter_mut()
-                            .zip(values)
-                            .for_each(|(sum, value)| *sum += change.amount * value);
-                    }
-                })?
+                let line = |change: &Change| (change.amount, self.stored_line(change.row));
+                return self.combine_at(&Vec::from_iter(changes.iter().map(line)), &targets);
             }
             Source::Computed { layout, samples } if layout.kernel == Kernel::Linear => {
                 let mut weights = vec![0.0; layout.slot_count()];
@@ -214,6 +207,18 @@ impl<'a, T: Real> Gram<'a, T> {
                 add_combination(sums, four.map(|(factor, line)| (factor, &line[first..])))
             });
             rest.iter().for_each(|&(factor, line)| add_scaled(sums, factor, &line[first..]))
+        })?;
+        Ok(sums)
+    }
+
+    /// The same, at some `places` of the lines alone.
+    pub fn combine_at(&self, lines: &[(f64, &[T])], places: &[u32]) -> Result<Vec<f64>, Error> {
+        let mut sums = vec![0.0; places.len()];
+        self.in_pieces(&mut sums, lines.len() as f64, |first, sums| {
+            for (factor, line) in lines {
+                let values = places[first..].iter().map(|&at| line[at as usize].f64());
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+            }
         })?;
         Ok(sums)
     }

@@ -20,6 +20,9 @@ pub const ROWS_PER_PIECE: usize = 96;
 /// A batch with too few rows to share out evenly is also cut into pieces of so many columns.
 const SHORT_BATCH: usize = 8 * ROWS_PER_PIECE;
 const COLUMNS_PER_PIECE: usize = 8 * PANEL;
+const TAIL_PIECES: usize = 4;
+/// Postings want long lines, in a tile that still fits the second-level cache.
+const TAIL_TILE: (usize, usize) = (48, 16 * PANEL);
 /// A tile of this size leaves the first-level cache room for a short panel.
 const TILE_BYTES: usize = 12 << 10;
 /// A panel of so many features does not stay there, so all the rows use it at once.
@@ -89,7 +92,7 @@ impl<T: Real> Operator<'_, T> {
         // GEMM wants many rows, postings want long lines, and the rest wants the first-level cache.
         let (height, width) = match &tail {
             _ if is_deep => (rows.len(), 4 * PANEL),
-            Some(_) => (16, 32 * PANEL),
+            Some(_) => TAIL_TILE,
             None if rows.len() < FEW_ROWS => (rows.len().max(1), 16 * PANEL),
             None if layout.slot_count() >= LONG_PANEL => (rows.len(), stretch),
             None => (TILE_BYTES / size_of::<T>() / stretch, stretch),
@@ -177,9 +180,14 @@ impl<T: Real> Operator<'_, T> {
         control: &Control,
     ) -> Result<(), Error> {
         control.count_kernel_values(rows.len() * self.panels.len());
-        let width = if rows.len() < SHORT_BATCH { COLUMNS_PER_PIECE } else { usize::MAX };
+        // Postings are slow to enter in the middle, so their batches are cut by rows instead.
+        let (height, width) = match rows.len() {
+            SHORT_BATCH.. => (ROWS_PER_PIECE, usize::MAX),
+            _ if self.layout.tail.is_empty() => (ROWS_PER_PIECE, COLUMNS_PER_PIECE),
+            len => (len.div_ceil(TAIL_PIECES).clamp(1, ROWS_PER_PIECE), usize::MAX),
+        };
         let mut pieces = Vec::new();
-        for (rows, lines) in rows.chunks(ROWS_PER_PIECE).zip(lines.chunks_mut(ROWS_PER_PIECE)) {
+        for (rows, lines) in rows.chunks(height).zip(lines.chunks_mut(height)) {
             let parts = side_by_side(lines, width).enumerate();
             pieces.extend(parts.map(|(at, parts)| (rows, at * width, parts)));
         }

@@ -8,6 +8,7 @@ mod statistics;
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
+use crate::kernel::simd::vectorised;
 pub(crate) use combination::weighted_sum;
 pub use sparse::SparseRows;
 pub use statistics::Statistics;
@@ -132,6 +133,20 @@ impl Rows {
         }
     }
 
+    /// [`select`](Self::select), without the zeros.
+    pub(crate) fn select_sparsely(&self, indices: &[u32]) -> SparseRows {
+        if let Self::Sparse(rows) = self {
+            return rows.select(indices);
+        }
+        let mut chosen = SparseRows::new(self.width());
+        for &index in indices {
+            self.row(index as usize)
+                .for_each_nonzero(|feature, value| chosen.push(feature as u32, value));
+            chosen.end_row();
+        }
+        chosen
+    }
+
     /// Takes one column out, in place.
     pub fn remove_column(&mut self, column: usize) {
         fn remove<T: Copy>(values: &mut Array2<T>, column: usize) -> Vec<T> {
@@ -195,7 +210,7 @@ impl Rows {
         };
         let search = |span: std::ops::Range<usize>| {
             let mut found = Vec::new();
-            crate::kernel::simd::vectorised(
+            vectorised(
                 #[inline(always)]
                 || {
                     for at in span.clone() {

@@ -1,4 +1,9 @@
+use std::ops::Range;
+
+use ndarray::Array2;
+
 use super::{Row, Rows};
+use crate::kernel::simd::vectorised;
 use crate::parallel::WORTH_SPLITTING;
 
 /// Per-feature summaries. Dense and sparse rows of the same values give the same bits.
@@ -43,7 +48,7 @@ impl Statistics {
     }
 
     /// Over the values stored in some rows. `mean` holds their sums.
-    fn sums(rows: &Rows, span: std::ops::Range<usize>) -> Self {
+    fn sums(rows: &Rows, span: Range<usize>) -> Self {
         let width = rows.width();
         let mut all = Self {
             rows: rows.len(),
@@ -53,11 +58,15 @@ impl Statistics {
             min: vec![f64::INFINITY; width],
             max: vec![f64::NEG_INFINITY; width],
         };
-        crate::kernel::simd::vectorised(
+        vectorised(
             #[inline(always)]
-            || {
-                for row in span.clone() {
-                    all.add(rows.row(row));
+            || match rows {
+                Rows::F32(values) => all.add_dense(values, span.clone()),
+                Rows::F64(values) => all.add_dense(values, span.clone()),
+                Rows::Sparse(_) => {
+                    for row in span.clone() {
+                        rows.row(row).for_each(|feature, value| all.add_runs(feature, [&[value]]));
+                    }
                 }
             },
         );
@@ -65,27 +74,46 @@ impl Statistics {
     }
 
     #[inline(always)]
-    fn add(&mut self, row: Row<'_>) {
-        match row {
-            Row::F32(values) => self.add_run(0, values),
-            Row::F64(values) => self.add_run(0, values),
-            Row::Sparse(..) => row.for_each(|feature, value| self.add_run(feature, &[value])),
+    fn add_dense<T: Copy + Into<f64>>(&mut self, values: &Array2<T>, span: Range<usize>) {
+        let (width, values) = (values.ncols(), values.as_slice().expect("row-major order"));
+        let row = |at: usize| &values[at * width..][..width];
+        let whole = span.end - span.len() % 4;
+        for at in (span.start..whole).step_by(4) {
+            self.add_runs(0, [row(at), row(at + 1), row(at + 2), row(at + 3)]);
+        }
+        for at in whole..span.end {
+            self.add_runs(0, [row(at)]);
         }
     }
 
+    /// The same features of several rows, which saves passes over the summaries.
     #[inline(always)]
-    fn add_run<T: Copy + Into<f64>>(&mut self, first: usize, values: &[T]) {
-        let span = first..first + values.len();
-        let (nonzeros, sums) = (&mut self.nonzeros[span.clone()], &mut self.mean[span.clone()]);
-        let (min, max) = (&mut self.min[span.clone()], &mut self.max[span.clone()]);
-        let ones = &mut self.ones[span];
-        for at in 0..values.len() {
-            let value: f64 = values[at].into();
-            nonzeros[at] += u32::from(value != 0.0);
-            ones[at] += u32::from(value == 1.0);
-            sums[at] += value;
-            min[at] = if value < min[at] { value } else { min[at] };
-            max[at] = if value > max[at] { value } else { max[at] };
+    fn add_runs<T: Copy + Into<f64>, const ROWS: usize>(
+        &mut self,
+        first: usize,
+        mut runs: [&[T]; ROWS],
+    ) {
+        let len = runs[0].len();
+        let (nonzeros, ones) = (&mut self.nonzeros[first..][..len], &mut self.ones[first..][..len]);
+        let (sums, min, max) = (
+            &mut self.mean[first..][..len],
+            &mut self.min[first..][..len],
+            &mut self.max[first..][..len],
+        );
+        for run in &mut runs {
+            *run = &run[..len];
+        }
+        for at in 0..len {
+            let mut own = (nonzeros[at], ones[at], sums[at], min[at], max[at]);
+            for run in runs {
+                let value: f64 = run[at].into();
+                own.0 += u32::from(value != 0.0);
+                own.1 += u32::from(value == 1.0);
+                own.2 += value;
+                own.3 = if value < own.3 { value } else { own.3 };
+                own.4 = if value > own.4 { value } else { own.4 };
+            }
+            (nonzeros[at], ones[at], sums[at], min[at], max[at]) = own;
         }
     }
 

@@ -5,7 +5,7 @@ use super::newton::Pacing;
 use super::problem::{Margin, Problem, Solution};
 use super::smo::Subproblem;
 use super::state::{Extremes, State};
-use super::working_set::WorkingSet;
+use super::working_set::{Best, WorkingSet};
 use crate::index::{By, Member, ProblemRow, VariableId};
 use crate::kernel::simd::Real;
 use crate::kernel::{Block, Dataset, Gram};
@@ -53,6 +53,8 @@ pub struct Rounds<'a, T> {
     working_set: WorkingSet,
     block: Block<'a, T>,
     pacing: Pacing,
+    /// The variables that left a bound in the last round.
+    entrants: usize,
     /// The sum of the squares of each row's moves, each of which was rounded on its way into the outputs.
     pub squared_moves: By<ProblemRow, f64>,
     /// Σ (coefficient × the error of its row's values)².
@@ -82,6 +84,7 @@ impl<'a, T: Real> Rounds<'a, T> {
             dataset,
             precision,
             pacing: Pacing::default(),
+            entrants: 0,
             squared_moves,
             squared_noise: 0.0,
             squared_spread: 0.0,
@@ -197,10 +200,25 @@ impl<'a, T: Real> Rounds<'a, T> {
             members.places().map(|member| relative_score(state, member)).collect();
         let before = members.map(|&variable| state.beta[variable]);
 
-        // Free variables nearly all move, and their lines are quicker together and in parallel.
-        let free: Vec<Member> =
-            members.places().filter(|&member| state.is_free(members[member])).collect();
-        self.block.follow(members.map(|&variable| state.problem.row_of(variable)), &free)?;
+        // Lines are quicker together and in parallel. Free variables nearly all move, and so do
+        // about as many of the worst violators as did in the last round.
+        let (mut likely, bounded): (Vec<Member>, Vec<Member>) =
+            members.places().partition(|&member| state.is_free(members[member]));
+        let mut worst = Best::new(self.entrants, 0.0);
+        if self.block.gram.folded().is_none() {
+            for member in bounded {
+                worst.offer(
+                    if before[member] == variables[member].lower {
+                        scores[member]
+                    } else {
+                        -scores[member]
+                    },
+                    member,
+                );
+            }
+        }
+        likely.extend(worst.finish());
+        self.block.follow(members.map(|&variable| state.problem.row_of(variable)), &likely)?;
         let mut subproblem = Subproblem::new(&mut self.block, &variables, before.clone(), &scores);
         let share = if is_everything { ROUNDOFFS_OF_GAP * T::ROUNDOFF } else { ROUND_GOAL };
         let per_member = match state.problem.margin {
@@ -221,6 +239,8 @@ impl<'a, T: Real> Rounds<'a, T> {
         let moved = members.places().filter(|&member| after[member] != before[member]);
         let moves: Vec<(Member, f64)> =
             moved.map(|member| (member, after[member] - before[member])).collect();
+        self.entrants =
+            moves.iter().filter(|&&(member, _)| !variables[member].is_free(before[member])).count();
         for &(member, amount) in &moves {
             let row = self.block.rows()[member];
             self.squared_noise -= self.squared_noise_of(row);

@@ -16,7 +16,7 @@ use crate::kernel::simd::Real;
 use crate::kernel::{Block, Change, Gram};
 
 /// A row has settled when it lies this share of the worst violation on the right side.
-const CAUTION: f64 = 0.45;
+const CAUTION: f64 = 0.4;
 /// Shrinking waits until it would drop this share of the active rows.
 const WORTH_SHRINKING: f64 = 0.15;
 const SHRINKING_SAMPLE: usize = 256;

@@ -15,7 +15,7 @@ const LARGEST_SIZE: usize = 4096;
 const SMALLEST_SIZE: usize = 64;
 /// Up to so many active variables are taken all at once, or so many times the free ones.
 const FEW: usize = 3000;
-const FEW_PER_FREE: usize = 3;
+const FEW_PER_FREE: usize = 5;
 /// Under the linear kernel a round is cheap and few variables stay free, so small sets win.
 const LINEAR_SIZE: usize = 256;
 
