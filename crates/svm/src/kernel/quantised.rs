@@ -1,4 +1,4 @@
-//! Inner products of dense rows in `i16`, at about twice the rate of `f32`.
+//! Inner products of dense rows in `i16`, at over one and a half times the rate of `f32`.
 //!
 //! Each row is rounded to a grid of its own, and the products of the rounded rows are exact. So the
 //! kernel matrix is still a true one, of rows that have moved by about 1e-4 of their values' size.

@@ -1,6 +1,6 @@
 //! Rows that are equal, targets included, are one row whose bounds are the sum of theirs.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::problem::{Problem, Variable};
 use crate::index::{By, Place, ProblemRow, VariableId};
@@ -18,8 +18,10 @@ impl Merger {
     /// `originals` has, for each row of the dataset, the first that equals it.
     pub fn new(problem: &Problem, originals: &[u32]) -> Self {
         let (mut rows, mut variables, mut start) = (Vec::new(), Vec::<Variable>::new(), Vec::new());
-        let (mut firsts, mut parents) =
-            (HashMap::default(), Vec::with_capacity(problem.variables.len()));
+        let (mut firsts, mut parents) = (
+            HashMap::with_capacity(problem.rows.len()),
+            Vec::with_capacity(problem.variables.len()),
+        );
         for (row, own) in ProblemRow::first(problem.rows.len())
             .zip(problem.variables.chunks(problem.variables_per_row()))
         {

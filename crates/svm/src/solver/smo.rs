@@ -164,21 +164,23 @@ impl<'a, 'g, T: Real> Subproblem<'a, 'g, T> {
         let (mut batch, group) = (vec![member], self.variables[member].group());
         let quota = self.block.batch() / 2;
         if quota > 0 {
-            let offers = |at: Member| {
-                [
-                    self.scores[at.get()].f64() + self.rise_barriers[group][at.get()].f64(),
-                    -self.scores[at.get()].f64() - self.fall_barriers[group][at.get()].f64(),
-                ]
-            };
-            let extremes = self
-                .variables
-                .places()
-                .map(offers)
-                .fold([f64::MIN; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
+            let barriers = self.rise_barriers[group].iter().zip(&*self.fall_barriers[group]);
+            let offers = self.scores[..self.variables.len()]
+                .iter()
+                .zip(barriers)
+                .map(|(&score, (&rise, &fall))| [(score + rise).f64(), -(score + fall).f64()]);
+            // `f64::max` takes several times as long, for the sake of NaN.
+            let higher = |a: f64, b: f64| if b > a { b } else { a };
+            let extremes =
+                offers.clone().fold([f64::MIN; 2], |a, b| [higher(a[0], b[0]), higher(a[1], b[1])]);
             let middle = (extremes[0] - extremes[1]) / 2.0;
             let mut sides = [Best::new(quota, middle), Best::new(quota, -middle)];
-            for at in self.variables.places().filter(|&at| at != member && !self.block.has(at)) {
-                sides.iter_mut().zip(offers(at)).for_each(|(side, offer)| side.offer(offer, at));
+            for (at, offers) in self.variables.places().zip(offers) {
+                for (side, offer) in sides.iter_mut().zip(offers) {
+                    if side.would_take(offer) && at != member && !self.block.has(at) {
+                        side.offer(offer, at);
+                    }
+                }
             }
             batch.extend(sides.into_iter().flat_map(Best::finish).take(2 * quota - 1));
         }

@@ -125,8 +125,13 @@ impl<Item> Best<Item> {
     }
 
     #[inline]
+    pub fn would_take(&self, score: f64) -> bool {
+        score > self.threshold
+    }
+
+    #[inline]
     pub fn offer(&mut self, score: f64, item: Item) {
-        if score > self.threshold {
+        if self.would_take(score) {
             self.candidates.push((score, item));
             if self.candidates.len() >= Self::BACKLOG * self.quota {
                 self.prune();
